@@ -1,0 +1,1 @@
+//! Streets, timetables, movement and contact finding for Muletrain.

@@ -1,0 +1,1 @@
+//! The event engine, traffic and metrics of Muletrain.
