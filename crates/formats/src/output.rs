@@ -1,0 +1,97 @@
+//! Writing a file so that it is either whole or untouched.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::{Error, Result};
+
+/// A file being written. It takes its name only on [`commit`](Self::commit); dropped before that, it leaves nothing.
+///
+/// A device or a pipe, such as `/dev/stdout`, cannot be replaced, and is written directly.
+#[derive(Debug)]
+pub struct AtomicFile {
+    path: PathBuf,
+    /// The draft, and the file that it will replace.
+    pending: Option<(PathBuf, PathBuf)>,
+    writer: BufWriter<File>,
+}
+
+impl AtomicFile {
+    /// Starts a file. Do so before long work, as it finds a wrong path.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Self::start(path.as_ref()).map_err(|cause| Error::writing(path, &cause))
+    }
+
+    fn start(path: &Path) -> io::Result<Self> {
+        static DRAFTS: AtomicU64 = AtomicU64::new(0);
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|about| !about.is_file()) {
+            let writer = BufWriter::new(File::options().write(true).open(path)?);
+            return Ok(Self { path: path.to_owned(), pending: None, writer });
+        }
+        // Through a symbolic link, the file that it points to is the one replaced.
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let (draft, file) = loop {
+            let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
+            let draft = target.with_file_name(format!(".muletrain-{}-{number}.part", std::process::id()));
+            match File::create_new(&draft) {
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+                file => break (draft, file?),
+            }
+        };
+        let started = Self { path: path.to_owned(), pending: Some((draft, target)), writer: BufWriter::new(file) };
+        if let Some(about) = existing {
+            started.writer.get_ref().set_permissions(about.permissions())?;
+        }
+        Ok(started)
+    }
+
+    /// The name that the file will have.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Puts the finished file on the disk under its name.
+    pub fn commit(mut self) -> Result<()> {
+        self.finish().map_err(|cause| Error::writing(&self.path, &cause))
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        if let Some((draft, target)) = &self.pending {
+            self.writer.get_ref().sync_all()?;
+            fs::rename(draft, target)?;
+        }
+        self.pending = None;
+        Ok(())
+    }
+}
+
+impl Write for AtomicFile {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+impl Drop for AtomicFile {
+    fn drop(&mut self) {
+        if let Some((draft, _)) = &self.pending {
+            // Something has failed already, and that is the error to report.
+            let _ = fs::remove_file(draft);
+        }
+    }
+}
+
+/// Writes a whole file in one go, or leaves it as it was.
+pub fn write_file(path: impl AsRef<Path>, write: impl FnOnce(&mut AtomicFile) -> io::Result<()>) -> Result<()> {
+    let mut file = AtomicFile::create(&path)?;
+    write(&mut file).map_err(|cause| Error::writing(&path, &cause))?;
+    file.commit()
+}

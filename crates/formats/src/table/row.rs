@@ -1,0 +1,158 @@
+//! A row's cells, as text, numbers and times.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use jiff::civil::Date;
+use muletrain_core::Time;
+use muletrain_core::units::decimal;
+
+use super::Table;
+use super::moment::Unreadable;
+use super::writer::needs_guard;
+use crate::{Error, Result, quoted};
+
+/// One row of a [`Table`]. A cell that a short row lacks is empty.
+#[derive(Clone, Copy)]
+pub struct Row<'t> {
+    pub(super) table: &'t Table<'t>,
+    pub(super) source: &'t str,
+}
+
+impl<'t> Row<'t> {
+    /// The line that the row starts on.
+    #[inline]
+    pub fn line(&self) -> u64 {
+        self.table.row_line
+    }
+
+    /// The file that the row is in.
+    pub fn file(&self) -> &'t Path {
+        self.table.file()
+    }
+
+    /// How many cells it has, up to the last that holds anything.
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.table.cells.filled()
+    }
+
+    /// A cell as it stands, which may be empty.
+    #[inline]
+    pub fn text(&self, column: usize) -> &'t str {
+        self.table.cells.get(self.source, column)
+    }
+
+    /// The cell of a column that may be absent, unless it is empty.
+    #[inline]
+    pub fn optional(&self, column: Option<usize>) -> Option<&'t str> {
+        column.map(|column| self.text(column)).filter(|cell| !cell.is_empty())
+    }
+
+    /// A name, which may not be empty, less the guard that [`CsvWriter`](super::CsvWriter) puts before formulas.
+    #[inline]
+    pub fn name(&self, column: usize) -> Result<&'t str> {
+        match self.text(column) {
+            "" => Err(self.bad_cell(column, "a name")),
+            cell => Ok(cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(cell)),
+        }
+    }
+
+    /// A finite number.
+    pub fn number(&self, column: usize) -> Result<f64> {
+        let number = self.plain(column)?.parse::<f64>().ok().filter(|number| number.is_finite());
+        number.ok_or_else(|| self.bad_cell(column, "a number"))
+    }
+
+    /// A whole number, zero or more.
+    pub fn whole(&self, column: usize) -> Result<u64> {
+        let plain = self.plain(column)?;
+        let whole = plain.parse().ok().or_else(|| {
+            plain.parse::<f64>().ok().filter(|number| number.fract() == 0.0)?;
+            decimal(&plain, 1)?.try_into().ok()
+        });
+        whole.ok_or_else(|| self.bad_cell(column, "a whole number, zero or more"))
+    }
+
+    /// A number of seconds, a time of day, or a date with or without one, which counts from the start of 1970 in UTC.
+    #[inline]
+    pub fn time(&self, column: usize) -> Result<Time> {
+        let cell = self.text(column);
+        if cell.len() <= 10
+            && let Ok(seconds) = cell.parse::<u32>()
+        {
+            return Ok(Time(i64::from(seconds) * 1_000_000));
+        }
+        self.any_time(column)
+    }
+
+    fn any_time(&self, column: usize) -> Result<Time> {
+        let cell = self.text(column);
+        if !cell.contains(':') {
+            let plain = self.plain(column)?;
+            if let Some(time) = Time::parse_seconds(&plain) {
+                return Ok(time);
+            }
+            if plain.parse::<f64>().is_ok_and(f64::is_finite) {
+                let problem = format!("{} is {}, which is over 1,000 years", self.label(column), quoted(cell));
+                return Err(self.error(problem, "give times in seconds, not milliseconds"));
+            }
+        }
+        let expected = "a number of seconds, or a time such as 2024-10-01 07:30:00";
+        self.table.dates.moment(cell).map_err(|why| self.bad_date(column, why, expected))
+    }
+
+    /// A date, such as `2024-10-01`, `20241001` or `1 Oct 2024`.
+    pub fn date(&self, column: usize) -> Result<Date> {
+        self.table.dates.date(self.text(column)).map_err(|why| self.bad_date(column, why, "a date such as 2024-10-01"))
+    }
+
+    /// A cell with any decimal comma or marks between thousands put as Rust reads them.
+    pub fn plain(&self, column: usize) -> Result<Cow<'t, str>> {
+        let cell = self.text(column);
+        self.table.decimals.plain(cell).ok_or_else(|| {
+            let problem = format!(
+                "{} is {}, where the mark could be for decimals or for thousands",
+                self.label(column),
+                quoted(cell)
+            );
+            self.error(
+                problem,
+                "save the file with commas between cells, decimal points and no marks between thousands",
+            )
+        })
+    }
+
+    /// An error on this row.
+    pub fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
+        Error::new(problem, remedy).in_file(self.file()).at_line(self.line())
+    }
+
+    /// The error for a cell that is not what was `expected`, such as "a latitude".
+    #[cold]
+    pub fn bad_cell(&self, column: usize, expected: &str) -> Error {
+        let found = if self.text(column).is_empty() { "empty".to_owned() } else { quoted(self.text(column)) };
+        self.error(format!("{} is {found}", self.label(column)), format!("write {expected}, or remove the row"))
+    }
+
+    fn bad_date(&self, column: usize, why: Unreadable, expected: &str) -> Error {
+        match why {
+            Unreadable::Malformed => self.bad_cell(column, expected),
+            Unreadable::Ambiguous => self.error(
+                format!(
+                    "{} is {}, where the day or the month could be first",
+                    self.label(column),
+                    quoted(self.text(column))
+                ),
+                "write dates with the year first, as in 2024-10-01",
+            ),
+        }
+    }
+
+    fn label(&self, column: usize) -> String {
+        match self.table.headings.get(column) {
+            Some(heading) if !heading.is_empty() => quoted(heading),
+            _ => format!("column {}", column + 1),
+        }
+    }
+}

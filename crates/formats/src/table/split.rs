@@ -1,0 +1,127 @@
+//! A line to its cells.
+
+use std::ops::Range;
+
+/// What stands between cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Separator {
+    /// One character, such as a comma. Cells may be quoted.
+    Mark(u8),
+    /// Any run of spaces and tabs.
+    Blanks,
+}
+
+impl Separator {
+    /// Those that are tried, in order. A comma comes late, since it may also stand within numbers.
+    pub const ALL: [Self; 5] = [Self::Mark(b';'), Self::Mark(b'\t'), Self::Mark(b'|'), Self::Mark(b','), Self::Blanks];
+
+    /// The cells of a single line.
+    pub fn split(self, line: &str) -> Vec<String> {
+        let mut cells = Cells::default();
+        cells.split(line, self);
+        (0..cells.len()).map(|column| cells.get(line, column).to_owned()).collect()
+    }
+}
+
+/// The cells of a row, trimmed unless quoted. They point into the line, unless quotes made a copy necessary.
+#[derive(Debug, Default)]
+pub(super) struct Cells {
+    ranges: Vec<Range<usize>>,
+    copied: bool,
+    copy: String,
+    /// Where the quoted cell that is still open began in `copy`.
+    open: Option<usize>,
+}
+
+impl Cells {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// The number of cells up to the last that holds anything.
+    #[inline]
+    pub fn filled(&self) -> usize {
+        self.ranges.iter().rposition(|range| !range.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    #[inline]
+    pub fn get<'a>(&'a self, line: &'a str, column: usize) -> &'a str {
+        let text = if self.copied { &self.copy } else { line };
+        self.ranges.get(column).map_or("", |range| &text[range.clone()])
+    }
+
+    /// The length so far of a quoted cell that goes on in the next line.
+    #[inline]
+    pub fn unclosed(&self) -> Option<usize> {
+        self.open.map(|start| self.copy.len() - start)
+    }
+
+    #[inline]
+    pub fn split(&mut self, line: &str, separator: Separator) {
+        self.ranges.clear();
+        (self.copied, self.open) = (false, None);
+        let mut start = 0;
+        for (at, byte) in line.bytes().enumerate() {
+            match separator {
+                _ if byte == b'"' => {
+                    self.ranges.clear();
+                    self.copy.clear();
+                    self.copied = true;
+                    return self.split_quoted(line, separator);
+                }
+                Separator::Mark(mark) if byte == mark => self.push_trimmed(line, start..at),
+                Separator::Blanks if byte == b' ' || byte == b'\t' => {
+                    self.ranges.extend((start < at).then_some(start..at))
+                }
+                _ => continue,
+            }
+            start = at + 1;
+        }
+        match separator {
+            Separator::Mark(_) => self.push_trimmed(line, start..line.len()),
+            Separator::Blanks => self.ranges.extend((start < line.len()).then_some(start..line.len())),
+        }
+    }
+
+    #[inline]
+    fn push_trimmed(&mut self, line: &str, range: Range<usize>) {
+        let cell = line[range.clone()].trim_start();
+        let start = range.end - cell.len();
+        self.ranges.push(start..start + cell.trim_end().len());
+    }
+
+    /// Splits a line with quotes in it, or carries on with one whose quote was left open.
+    pub fn split_quoted(&mut self, mut rest: &str, separator: Separator) {
+        let parts = |c: char| match separator {
+            Separator::Mark(mark) => c == char::from(mark),
+            Separator::Blanks => c == ' ' || c == '\t',
+        };
+        if self.open.is_some() {
+            self.copy.push('\n');
+        }
+        loop {
+            if self.open.is_none() {
+                rest = rest
+                    .trim_start_matches(|c: char| c.is_whitespace() && (separator == Separator::Blanks || !parts(c)));
+                if let Some(inside) = rest.strip_prefix('"') {
+                    (self.open, rest) = (Some(self.copy.len()), inside);
+                }
+            }
+            let start = self.open.unwrap_or(self.copy.len());
+            while self.open.is_some() {
+                let Some((inside, after)) = rest.split_once('"') else { return self.copy.push_str(rest) };
+                self.copy.push_str(inside);
+                rest = after.strip_prefix('"').unwrap_or(after);
+                if rest.len() < after.len() { self.copy.push('"') } else { self.open = None }
+            }
+            let (cell, after) = rest.split_once(parts).map_or((rest, None), |(cell, after)| (cell, Some(after)));
+            self.copy.push_str(cell.trim_end());
+            self.ranges.push(start..self.copy.len());
+            match after {
+                Some(after) => rest = after,
+                None => return,
+            }
+        }
+    }
+}

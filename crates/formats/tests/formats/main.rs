@@ -1,0 +1,4 @@
+//! Every reader and writer, through the crate's public interface.
+
+mod files;
+mod table;
