@@ -2,12 +2,16 @@
 
 mod error;
 pub mod input;
+pub mod messages;
+mod names;
 mod notes;
 pub mod output;
 pub mod table;
 pub mod text;
+pub mod trace;
 
 pub use error::{Error, Result, printable, quoted};
+pub use names::{NodeNames, name_order};
 pub use notes::{Notes, counted, grouped};
 pub use output::{AtomicFile, write_file};
 pub use table::{CsvWriter, Row, Table};

@@ -15,6 +15,7 @@
 mod header;
 mod moment;
 mod number;
+mod quantity;
 mod row;
 mod split;
 mod writer;
@@ -23,6 +24,7 @@ use std::path::Path;
 
 pub use header::Names;
 pub use moment::{clock, midnight};
+pub use quantity::{SizeColumn, TimeColumn};
 pub use row::Row;
 pub use split::Separator;
 pub use writer::CsvWriter;

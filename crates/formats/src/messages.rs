@@ -1,0 +1,70 @@
+//! Messages as CSV: `time,source,destination,size`, and optionally `ttl`.
+
+use std::path::Path;
+
+use muletrain_core::{Bytes, NodeId, Span, Time};
+
+use crate::table::Names;
+use crate::{Error, NodeNames, Result, Row, Table, Text, quoted};
+
+const COLUMNS: [Names; 4] = [
+    &["time", "time_s", "created", "created_s", "timestamp"],
+    &["source", "src", "from", "sender"],
+    &["destination", "dst", "dest", "to", "receiver"],
+    &["size", "size_bytes", "bytes"],
+];
+
+/// A message as a file gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MessageRow {
+    /// When it is made.
+    pub time: Time,
+    /// Where it is made.
+    pub source: NodeId,
+    /// Who it is for: never its source.
+    pub destination: NodeId,
+    /// Its size, above zero.
+    pub size: Bytes,
+    /// Its own lifetime, above zero, if it has one.
+    pub ttl: Option<Span>,
+    /// The line that it is on.
+    pub line: u64,
+}
+
+/// The messages of a file in order of time. Those of one instant keep their order.
+pub fn read_messages(path: &Path, nodes: &NodeNames) -> Result<Vec<MessageRow>> {
+    let (mut table, [time, source, destination, size]) = Table::with_header(Text::open(path)?, COLUMNS)?;
+    let (time, size) = (table.times(time)?, table.sizes(size)?);
+    let ttl = table.column(&["ttl", "ttl_s", "lifetime"]).map(|at| table.times(at)).transpose()?;
+    let node = |row: &Row, column, role: &str| {
+        let name = row.name(column)?;
+        let unknown = || row.error(format!("the {role} {} is not among the nodes", quoted(name)), nodes.remedy(name));
+        nodes.id(name).ok_or_else(unknown)
+    };
+    let mut messages = Vec::new();
+    while let Some(row) = table.next_row()? {
+        let message = MessageRow {
+            time: time.read(&row)?,
+            source: node(&row, source, "source")?,
+            destination: node(&row, destination, "destination")?,
+            size: size.read(&row)?,
+            ttl: ttl.filter(|ttl| !row.text(ttl.at).is_empty()).map(|ttl| ttl.read_span(&row)).transpose()?,
+            line: row.line(),
+        };
+        if message.source == message.destination {
+            return Err(row.error("the message is addressed to its own source", "change one, or remove the row"));
+        }
+        if message.size == Bytes::ZERO {
+            return Err(row.bad_cell(size.at, "a size above zero"));
+        }
+        if let Some(ttl) = ttl.filter(|_| message.ttl.is_some_and(|span| span <= Span::ZERO)) {
+            return Err(row.bad_cell(ttl.at, "a lifetime above zero"));
+        }
+        messages.push(message);
+    }
+    if messages.is_empty() {
+        return Err(Error::new("has no messages", "add a row for each under the header").in_file(path));
+    }
+    messages.sort_by_key(|message| message.time);
+    Ok(messages)
+}

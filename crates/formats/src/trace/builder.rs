@@ -1,0 +1,176 @@
+//! Rows in any order, to merged contacts between numbered nodes.
+
+use std::collections::hash_map::Entry;
+use std::fmt::Display;
+use std::path::Path;
+
+use muletrain_core::{Bytes, Contact, NodeId, RadioId, Span, Time};
+use rustc_hash::FxHashMap;
+
+use super::{Trace, TraceFormat};
+use crate::{Error, NodeNames, Notes, Result, Row, counted, grouped};
+
+/// Names that are numbers below this are looked up in a table, which is much quicker than hashing.
+const SMALL_NUMBERS: usize = 10_000;
+
+/// A contact as one row gives it. Nodes are numbered as they first appear.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Sighting {
+    pub start: Time,
+    pub end: Time,
+    pub a: u32,
+    pub b: u32,
+    pub bytes: Bytes,
+}
+
+pub(super) struct Builder<'a> {
+    path: &'a Path,
+    notes: &'a mut Notes,
+    names: Vec<String>,
+    by_name: FxHashMap<String, u32>,
+    by_number: Vec<Option<u32>>,
+    pub sightings: Vec<Sighting>,
+    pub has_bytes: bool,
+    pub rows: usize,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(path: &'a Path, notes: &'a mut Notes) -> Self {
+        let (names, by_name, sightings) = Default::default();
+        Self { path, notes, names, by_name, by_number: vec![None; SMALL_NUMBERS], sightings, has_bytes: false, rows: 0 }
+    }
+
+    /// How many names have appeared.
+    pub fn node_count(&self) -> usize {
+        self.names.len()
+    }
+
+    /// The number of the node named in a cell.
+    #[inline]
+    pub fn node(&mut self, row: &Row, column: usize) -> Result<u32> {
+        let name = row.name(column)?;
+        let is_small = name.len() <= 4 && (name.len() == 1 || !name.starts_with('0'));
+        let digit = |sum: usize, byte: u8| byte.is_ascii_digit().then(|| sum * 10 + usize::from(byte - b'0'));
+        let number = if is_small { name.bytes().try_fold(0, digit) } else { None };
+        let known = match number {
+            Some(number) => self.by_number[number],
+            None => self.by_name.get(name).copied(),
+        };
+        Ok(known.unwrap_or_else(|| self.add_node(name, number)))
+    }
+
+    fn add_node(&mut self, name: &str, number: Option<usize>) -> u32 {
+        let node = self.names.len() as u32;
+        self.names.push(name.to_owned());
+        match number {
+            Some(number) => self.by_number[number] = Some(node),
+            None => drop(self.by_name.insert(name.to_owned(), node)),
+        }
+        node
+    }
+
+    /// Adds the contact of a row, between the nodes in two of its columns.
+    #[inline]
+    pub fn add(&mut self, row: &Row, [a, b]: [usize; 2], start: Time, end: Time, bytes: Bytes) -> Result<()> {
+        if end < start {
+            let problem = format!("the contact ends at {end}, before it starts at {start}");
+            return Err(row.error(problem, "correct the row or remove it, and check the order of the columns"));
+        }
+        let (a, b) = (self.node(row, a)?, self.node(row, b)?);
+        self.sightings.push(Sighting { start, end, a, b, bytes });
+        self.rows += 1;
+        Ok(())
+    }
+
+    /// Says something about the trace if there were any such cases.
+    pub fn note<T: Display>(&mut self, cases: usize, remark: impl FnOnce(usize) -> T) {
+        if cases > 0 {
+            self.notes.about(self.path, remark(cases));
+        }
+    }
+
+    /// Keeps only some sightings, and counts the rest.
+    pub fn keep(&mut self, wanted: impl FnMut(&Sighting) -> bool) -> usize {
+        let before = self.sightings.len();
+        self.sightings.retain(wanted);
+        before - self.sightings.len()
+    }
+
+    pub fn finish(mut self, format: TraceFormat, scan_period: Span) -> Result<Trace> {
+        let alone = self.keep(|sighting| sighting.a != sighting.b);
+        self.note(alone, |n| format!("left out {} of a node with itself", counted(n, "contact")));
+        if self.sightings.is_empty() {
+            let remedy = format!("it needs rows of `{}` between different nodes", format.layout());
+            return Err(Error::new("has no contacts", remedy).in_file(self.path));
+        }
+        let nodes = self.number_by_name();
+        let garbled = nodes.iter().filter(|(_, name)| name.contains(char::REPLACEMENT_CHARACTER)).count();
+        self.note(garbled, |n| {
+            format!(
+                "bytes that are not UTF-8 read as `\u{fffd}` in {}; save it as UTF-8 to tell them apart",
+                counted(n, "name")
+            )
+        });
+        let merged = merge(&mut self.sightings, scan_period);
+        self.note(merged, |n| {
+            format!("merged {} into others of the same pair that they overlap or touch", counted(n, "contact"))
+        });
+        let (total, instant) = (self.sightings.len(), self.sightings.iter().filter(|s| s.start == s.end).count());
+        self.note(instant, |n| {
+            format!(
+                "zero length: {} of {} ({:.0}%), which count as meetings and carry nothing; \
+                 if the trace was made by periodic scans, give their period with --scan-period",
+                grouped(n as u64),
+                counted(total, "contact"),
+                100.0 * n as f64 / total as f64,
+            )
+        });
+        let bytes = self.has_bytes.then(|| self.sightings.iter().map(|sighting| sighting.bytes).collect());
+        let contact =
+            |s: Sighting| Contact { start: s.start, a: NodeId(s.a), b: NodeId(s.b), radio: RadioId(0), end: s.end };
+        Ok(Trace { format, nodes, contacts: self.sightings.into_iter().map(contact).collect(), bytes, rows: self.rows })
+    }
+
+    /// Renumbers the nodes that are left in the order of their names, and puts the lower of each pair first.
+    fn number_by_name(&mut self) -> NodeNames {
+        let mut used = vec![false; self.names.len()];
+        for sighting in &self.sightings {
+            (used[sighting.a as usize], used[sighting.b as usize]) = (true, true);
+        }
+        let nodes = NodeNames::new(self.names.iter().zip(used).filter(|(_, used)| *used).map(|(name, _)| name.clone()));
+        let numbers: Vec<u32> = self.names.iter().map(|name| nodes.id(name).map_or(u32::MAX, |id| id.0)).collect();
+        for sighting in &mut self.sightings {
+            let (a, b) = (numbers[sighting.a as usize], numbers[sighting.b as usize]);
+            (sighting.a, sighting.b) = (a.min(b), a.max(b));
+        }
+        nodes
+    }
+}
+
+/// Lengthens and sorts the sightings, and joins those of a pair that overlap or touch. Returns how many were absorbed.
+fn merge(sightings: &mut Vec<Sighting>, lengthen: Span) -> usize {
+    let pair = |sighting: &Sighting| u64::from(sighting.a) << 32 | u64::from(sighting.b);
+    // Two sorts on plain keys are far quicker than one on a compound key.
+    sightings.sort_unstable_by_key(|sighting| sighting.start);
+    for instant in sightings.chunk_by_mut(|x, y| x.start == y.start) {
+        instant.sort_unstable_by_key(pair);
+    }
+    let mut latest = FxHashMap::<u64, usize>::default();
+    let mut kept = 0;
+    for index in 0..sightings.len() {
+        let next = Sighting { end: sightings[index].end + lengthen, ..sightings[index] };
+        match latest.entry(pair(&next)) {
+            Entry::Occupied(at) if sightings[*at.get()].end >= next.start => {
+                let earlier = &mut sightings[*at.get()];
+                earlier.end = earlier.end.max(next.end);
+                earlier.bytes = Bytes(earlier.bytes.0.saturating_add(next.bytes.0));
+            }
+            entry => {
+                entry.insert_entry(kept);
+                sightings[kept] = next;
+                kept += 1;
+            }
+        }
+    }
+    sightings.drain(kept..).len()
+}

@@ -1,0 +1,42 @@
+//! Our own form: CSV with the columns `start,end,a,b`, and optionally `bytes`.
+
+use std::io::{self, Write};
+
+use muletrain_core::{Bytes, Contact};
+
+use super::Builder;
+use crate::table::Names;
+use crate::{CsvWriter, NodeNames, Result, Table, Text};
+
+pub(super) const COLUMNS: [Names; 4] = [
+    &["start", "start_s", "start_time", "begin"],
+    &["end", "end_s", "end_time", "stop"],
+    &["a", "node_a", "node1", "id1", "source", "from"],
+    &["b", "node_b", "node2", "id2", "target", "destination", "to"],
+];
+
+pub(super) fn read(text: Text, trace: &mut Builder) -> Result<()> {
+    let (mut table, [start, end, a, b]) = Table::with_header(text, COLUMNS)?;
+    let (start, end) = (table.times(start)?, table.times(end)?);
+    let bytes = table.column(&["bytes"]).map(|at| table.sizes(at)).transpose()?;
+    trace.has_bytes = bytes.is_some();
+    while let Some(row) = table.next_row()? {
+        // Sizes count only if every row has one.
+        let moved = bytes.filter(|bytes| !row.text(bytes.at).is_empty()).map(|bytes| bytes.read(&row)).transpose()?;
+        trace.has_bytes &= moved.is_some();
+        trace.add(&row, [a, b], start.read(&row)?, end.read(&row)?, moved.unwrap_or(Bytes::ZERO))?;
+    }
+    Ok(())
+}
+
+/// Writes contacts in our own form.
+pub fn write_csv(out: impl Write, nodes: &NodeNames, contacts: impl IntoIterator<Item = Contact>) -> io::Result<()> {
+    let mut csv = CsvWriter::new(out, &COLUMNS.map(|names| names[0]))?;
+    contacts.into_iter().try_for_each(|contact| {
+        csv.number(contact.start)?
+            .number(contact.end)?
+            .text(nodes.name(contact.a))?
+            .text(nodes.name(contact.b))?
+            .end_row()
+    })
+}

@@ -1,0 +1,156 @@
+//! Contact traces, in our own form and other people's.
+
+mod builder;
+mod csv;
+mod dieselnet;
+mod events;
+mod intervals;
+mod one;
+mod recognise;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use muletrain_core::{Bytes, Contact, Rate, Span, Time, suggest};
+
+use self::builder::Builder;
+pub use self::csv::write_csv;
+pub use self::one::write_one;
+use crate::{NodeNames, Notes, Result, Text, quoted};
+
+/// A form of contact trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TraceFormat {
+    /// Ours: a header, and the columns `start,end,a,b`.
+    Csv,
+    /// `a b start end`, with no header.
+    Pairs,
+    /// Haggle's raw form: `observer seen first last nth gap`.
+    Haggle,
+    /// The ONE's external events: `time CONN a b up`.
+    One,
+    /// DTNSim2: `@time a <-> b up`.
+    Dtnsim2,
+    /// SocioPatterns: `t i j`, for the 20 s up to `t`.
+    Sociopatterns,
+    /// DieselNet: a file for each day, of `sender receiver time bytes`.
+    Dieselnet,
+}
+
+impl TraceFormat {
+    /// Every form.
+    pub const ALL: [Self; 7] =
+        [Self::Csv, Self::Pairs, Self::Haggle, Self::One, Self::Dtnsim2, Self::Sociopatterns, Self::Dieselnet];
+
+    /// What users call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Csv => "csv",
+            Self::Pairs => "pairs",
+            Self::Haggle => "haggle",
+            Self::One => "one",
+            Self::Dtnsim2 => "dtnsim2",
+            Self::Sociopatterns => "sociopatterns",
+            Self::Dieselnet => "dieselnet",
+        }
+    }
+
+    /// What a row looks like.
+    pub fn layout(self) -> &'static str {
+        match self {
+            Self::Csv => "start,end,a,b",
+            Self::Pairs => "a b start end",
+            Self::Haggle => "observer seen first last nth gap",
+            Self::One => "time CONN a b up|down",
+            Self::Dtnsim2 => "@time a <-> b up|down",
+            Self::Sociopatterns => "t i j",
+            Self::Dieselnet => "sender receiver hh:mm:ss bytes latitude longitude current",
+        }
+    }
+}
+
+impl fmt::Display for TraceFormat {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for TraceFormat {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            format!("{} is not a form of trace; {}", quoted(text), suggest::remedy(text, Self::ALL.map(Self::name)))
+        })
+    }
+}
+
+/// How a trace is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TraceOptions {
+    /// The form, if it is not to be recognised from the content.
+    pub format: Option<TraceFormat>,
+    /// What every contact is lengthened by before merging, for traces made by periodic scans.
+    pub scan_period: Span,
+    /// The rate that turns bytes into a duration, for traces that give only bytes.
+    pub rate: Rate,
+    /// Whether to keep the devices of a Haggle trace that were seen but never observed.
+    pub passers_by: bool,
+}
+
+/// The contacts of a trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trace {
+    /// The form that it was read in.
+    pub format: TraceFormat,
+    /// The nodes that have a contact.
+    pub nodes: NodeNames,
+    /// At least one. They are merged, and sorted by their start.
+    pub contacts: Vec<Contact>,
+    /// What each contact carried, if the trace says.
+    pub bytes: Option<Vec<Bytes>>,
+    /// How many rows were read.
+    pub rows: usize,
+}
+
+impl Trace {
+    /// Reads a file, plain or gzipped, or a folder of DieselNet's days. Notes say what was merged or left out.
+    pub fn read(path: &Path, options: &TraceOptions, notes: &mut Notes) -> Result<Self> {
+        let mut trace = Builder::new(path, notes);
+        if path.is_dir() && options.format.is_none_or(|format| format == TraceFormat::Dieselnet) {
+            dieselnet::read_folder(path, options.rate, &mut trace)?;
+            return trace.finish(TraceFormat::Dieselnet, options.scan_period);
+        }
+        let text = Text::open(path)?;
+        let format = match options.format {
+            Some(format) => format,
+            None => recognise::format_of(&text)?,
+        };
+        match format {
+            TraceFormat::Csv => csv::read(text, &mut trace)?,
+            TraceFormat::Pairs => intervals::read_pairs(text, &mut trace)?,
+            TraceFormat::Haggle => intervals::read_haggle(text, options.passers_by, &mut trace)?,
+            TraceFormat::Sociopatterns => intervals::read_sociopatterns(text, &mut trace)?,
+            TraceFormat::One => one::read(text, &mut trace)?,
+            TraceFormat::Dtnsim2 => events::read_dtnsim2(text, &mut trace)?,
+            TraceFormat::Dieselnet => dieselnet::read_file(text, options.rate, &mut trace)?,
+        }
+        trace.finish(format, options.scan_period)
+    }
+
+    /// The files that [`read`](Self::read) takes from a path, in order.
+    pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+        if path.is_dir() { dieselnet::days_in(path) } else { Ok(vec![path.to_owned()]) }
+    }
+
+    /// When the first contact starts.
+    pub fn start(&self) -> Time {
+        self.contacts[0].start
+    }
+
+    /// When the last contact ends.
+    pub fn end(&self) -> Time {
+        self.contacts.iter().fold(self.start(), |end, contact| end.max(contact.end))
+    }
+}
