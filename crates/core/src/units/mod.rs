@@ -2,9 +2,11 @@
 //! `250kB/s`. What a quantity displays parses back to the same value.
 
 mod data;
+mod space;
 mod text;
 mod time;
 
 pub use data::{Bytes, Rate};
+pub use space::{Distance, Share, Speed};
 pub use text::{Between, UnitError, decimal};
 pub use time::{Span, Time};

@@ -1,0 +1,4 @@
+//! Tests of geometry, streets, movement and contacts.
+
+mod projection;
+mod streets;
