@@ -49,3 +49,14 @@ fn transfer_times_round_up() {
     assert_eq!(rate.time_for(Bytes(1)), Span(333_334));
     assert_eq!("1GB/s".parse::<Rate>().unwrap().time_for(Bytes::LIMIT), Span::SECOND * 1_000_000);
 }
+
+#[test]
+fn distances_speeds_and_shares_keep_their_values() {
+    use muletrain_core::units::{Distance, Share, Speed};
+    assert_eq!("2.5 km".parse::<Distance>().unwrap().metres(), 2500.0);
+    assert_eq!("36km/h".parse::<Speed>(), "10m/s".parse());
+    assert_eq!("12.5%".parse::<Share>().unwrap().fraction(), 0.125);
+    assert_eq!("0.5m..1.5km".parse::<Between<Distance>>().unwrap().to_string(), "0.5m..1.5km");
+    assert_eq!("13.9m/s..60km/h".parse::<Between<Speed>>().unwrap().to_string(), "13.9m/s..60km/h");
+    assert!("101%".parse::<Share>().is_err() && "0.9".parse::<Share>().is_err());
+}

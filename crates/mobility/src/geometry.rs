@@ -2,6 +2,9 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use muletrain_core::random::Stream;
+use rand::Rng;
+
 /// A place, or the way from one place to another, in metres.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Point {
@@ -87,6 +90,12 @@ impl Bounds {
     /// Its width and height.
     pub fn size(&self) -> Point {
         self.high - self.low
+    }
+
+    /// A point drawn evenly from the box.
+    pub fn random_point(&self, random: &mut Stream) -> Point {
+        let size = self.size();
+        self.low + Point::new(size.x * random.random::<f64>(), size.y * random.random::<f64>())
     }
 
     /// Metres from a point to the box: 0 inside it.

@@ -55,4 +55,9 @@ pub trait Movement: Debug + Send + Sync {
     /// A model that makes up its movement sets out at `start`. One that follows a clock, such as a timetable, may
     /// give legs from before `start`, which the reader passes over.
     fn legs(&self, member: usize, start: Time, random: Stream) -> Legs<'_>;
+
+    /// The lines that the group keeps to, for drawing. Empty if it roams.
+    fn lines(&self) -> Vec<&[Point]> {
+        Vec::new()
+    }
 }

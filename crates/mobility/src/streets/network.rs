@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::OnceLock;
 
+use muletrain_core::random::Stream;
+use rand::Rng;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
@@ -143,6 +145,11 @@ impl Network {
     #[inline]
     pub fn point(&self, vertex: Vertex) -> Point {
         self.points[vertex.index()]
+    }
+
+    /// A vertex drawn evenly from all.
+    pub fn random_vertex(&self, random: &mut Stream) -> Vertex {
+        Vertex(random.random_range(0..self.points.len() as u32))
     }
 
     /// The vertices that can be reached from one in a single step: at least one.

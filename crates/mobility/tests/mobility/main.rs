@@ -1,4 +1,6 @@
 //! Tests of geometry, streets, movement and contacts.
 
+mod finder;
+mod models;
 mod projection;
 mod streets;

@@ -1,0 +1,118 @@
+//! Joins stretches in range, across slabs, into links that go up and down.
+//!
+//! A slab's events fall before its end. What happens at that very instant is left to the next slab, which alone can
+//! tell whether a stretch goes on.
+
+use std::ops::Range;
+
+use muletrain_core::{LinkChange, LinkEvent, NodeId, RadioId, Span, Time};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Link {
+    pub a: NodeId,
+    pub b: NodeId,
+    pub radio: RadioId,
+}
+
+/// A pair that is in range.
+#[derive(Clone, Copy)]
+struct Open {
+    link: Link,
+    /// When its set-up is over.
+    up_at: Time,
+}
+
+impl Open {
+    #[inline]
+    fn tell(&self, time: Time, change: LinkChange, events: &mut Vec<LinkEvent>) {
+        let Link { a, b, radio } = self.link;
+        events.push(LinkEvent { time, a, b, radio, change });
+    }
+
+    /// It lasts to the end of the slab.
+    #[inline]
+    fn carry(&self, slab: &Range<Time>, events: &mut Vec<LinkEvent>) {
+        if slab.contains(&self.up_at) {
+            self.tell(self.up_at, LinkChange::Up, events);
+        }
+    }
+
+    /// It ends at `end`, in the slab that began at `slab_start`.
+    #[inline]
+    fn close(&self, slab_start: Time, end: Time, events: &mut Vec<LinkEvent>) {
+        if self.up_at < end {
+            self.carry(&(slab_start..end), events);
+            self.tell(end, LinkChange::Down, events);
+        } else if self.up_at == end {
+            self.tell(end, LinkChange::Touch, events);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Links {
+    /// When set-up is over, for the links that were open as this slab began and have not yet been seen to go on.
+    inherited: FxHashMap<Link, Time>,
+    /// Those that are open at its end.
+    carried: Vec<Open>,
+    /// Links between two parked nodes, under the node that wakes first.
+    dormant: FxHashMap<NodeId, Vec<Open>>,
+}
+
+impl Links {
+    /// Takes in that a pair is in range from the first to the last instant of `stretch`, within `slab`.
+    #[inline]
+    pub fn in_range(
+        &mut self,
+        link: Link,
+        setup: Span,
+        stretch: Range<Time>,
+        slab: &Range<Time>,
+        events: &mut Vec<LinkEvent>,
+    ) {
+        let inherited = if stretch.start == slab.start { self.inherited.remove(&link) } else { None };
+        let open = Open { link, up_at: inherited.unwrap_or(stretch.start + setup) };
+        if stretch.end < slab.end {
+            open.close(slab.start, stretch.end, events);
+        } else {
+            open.carry(slab, events);
+            self.carried.push(open);
+        }
+    }
+
+    /// Settles the links that were not seen in a slab: they ended as it began, unless both ends are parked.
+    pub fn end_slab(
+        &mut self,
+        slab: &Range<Time>,
+        parked_until: impl Fn(NodeId) -> Option<Time>,
+        events: &mut Vec<LinkEvent>,
+    ) {
+        for (link, up_at) in self.inherited.drain() {
+            let open = Open { link, up_at };
+            let Some((a_wakes, b_wakes)) = parked_until(link.a).zip(parked_until(link.b)) else {
+                open.close(slab.start, slab.start, events);
+                continue;
+            };
+            open.carry(slab, events);
+            if up_at < slab.end {
+                self.dormant.entry(if a_wakes <= b_wakes { link.a } else { link.b }).or_default().push(open);
+            } else {
+                self.carried.push(open);
+            }
+        }
+        self.inherited.extend(self.carried.drain(..).map(|open| (open.link, open.up_at)));
+    }
+
+    /// A parked node has woken, so its links may end.
+    pub fn watch_again(&mut self, node: NodeId) {
+        self.inherited.extend(self.dormant.remove(&node).into_iter().flatten().map(|open| (open.link, open.up_at)));
+    }
+
+    /// Ends every link with the run. Every parked node has woken by then.
+    pub fn end_all(&mut self, end: Time, events: &mut Vec<LinkEvent>) {
+        for (link, up_at) in self.inherited.drain() {
+            Open { link, up_at }.close(end, end, events);
+        }
+    }
+}

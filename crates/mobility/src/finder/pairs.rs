@@ -1,0 +1,154 @@
+//! Picks the pairs of nodes whose boxes overlap in a slab.
+
+use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, RTree};
+
+use crate::Point;
+
+/// The box in which a node stays during a slab.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Area {
+    node: u32,
+    low: [f32; 2],
+    high: [f32; 2],
+}
+
+/// `f32::min` without its care for NaN, which costs several instructions.
+#[inline]
+fn least(x: f32, y: f32) -> f32 {
+    if x < y { x } else { y }
+}
+
+#[inline]
+fn greatest(x: f32, y: f32) -> f32 {
+    if x > y { x } else { y }
+}
+
+impl Area {
+    #[inline]
+    pub fn empty(node: u32) -> Self {
+        Self { node, low: [f32::MAX; 2], high: [f32::MIN; 2] }
+    }
+
+    pub fn around(node: u32, place: Point, margin: f64) -> Self {
+        let mut area = Self::empty(node);
+        area.cover(place, place);
+        area.grown(margin)
+    }
+
+    #[inline]
+    pub fn cover(&mut self, from: Point, to: Point) {
+        for (axis, p, q) in [(0, from.x as f32, to.x as f32), (1, from.y as f32, to.y as f32)] {
+            self.low[axis] = least(self.low[axis], least(p, q));
+            self.high[axis] = greatest(self.high[axis], greatest(p, q));
+        }
+    }
+
+    /// Larger by `margin` on every side, and by what rounding of places and instants may have lost.
+    #[inline]
+    pub fn grown(self, margin: f64) -> Self {
+        let pad = |edge: f32| margin as f32 + 0.02 + 4.0 * f32::EPSILON * (edge.abs() + margin as f32);
+        Self {
+            node: self.node,
+            low: self.low.map(|edge| edge - pad(edge)),
+            high: self.high.map(|edge| edge + pad(edge)),
+        }
+    }
+
+    fn entry(self) -> Entry {
+        GeomWithData::new(Rectangle::from_corners(self.low, self.high), self.node)
+    }
+}
+
+/// Finds overlaps among the boxes of the nodes that are awake: the plane is cut into strips, each swept from the west.
+#[derive(Default)]
+pub(super) struct Sweep {
+    /// The western edge, as a number that sorts alike, above the box's position.
+    order: Vec<u64>,
+    strip_ends: Vec<usize>,
+    strips: Vec<Area>,
+}
+
+impl Sweep {
+    pub fn overlaps(&mut self, areas: &[Area], pairs: &mut Vec<[u32; 2]>) {
+        if areas.len() < 2 {
+            return;
+        }
+        let (mut west, mut south, mut north, mut heights) = (f32::MAX, f32::MAX, f32::MIN, 0.0);
+        for area in areas {
+            west = least(west, area.low[0]);
+            (south, north) = (least(south, area.low[1]), greatest(north, area.high[1]));
+            heights += area.high[1] - area.low[1];
+        }
+        // A strip is a few boxes high, and there are never more strips than boxes.
+        let per_metre = areas.len() as f32 / greatest(4.0 * heights, north - south);
+        let strip = |y: f32| ((y - south) * per_metre) as u32 as usize;
+
+        self.order.clear();
+        self.order.extend(areas.iter().zip(0..).map(|(area, i)| u64::from((area.low[0] - west).to_bits()) << 32 | i));
+        self.order.sort_unstable();
+        self.strip_ends.clear();
+        self.strip_ends.resize(strip(north) + 1, 0);
+        for area in areas {
+            self.strip_ends[strip(area.low[1])..=strip(area.high[1])].iter_mut().for_each(|count| *count += 1);
+        }
+        let mut total = 0;
+        for end in &mut self.strip_ends {
+            total += std::mem::replace(end, total);
+        }
+        self.strips.resize(total, Area::default());
+        for &key in &self.order {
+            let area = areas[key as u32 as usize];
+            for end in &mut self.strip_ends[strip(area.low[1])..=strip(area.high[1])] {
+                // Measured as they were sorted, so that rounding cannot put two edges out of order.
+                let (low, high) = ([area.low[0] - west, area.low[1]], [area.high[0] - west, area.high[1]]);
+                self.strips[*end] = Area { node: area.node, low, high };
+                *end += 1;
+            }
+        }
+
+        let mut start = 0;
+        for (number, &end) in self.strip_ends.iter().enumerate() {
+            let mut rest = &self.strips[std::mem::replace(&mut start, end)..end];
+            while let Some((one, later)) = rest.split_first() {
+                for other in later.iter().take_while(|other| other.low[0] <= one.high[0]) {
+                    // A pair that shares several strips counts in the one where its overlap begins.
+                    let overlap_begins = greatest(one.low[1], other.low[1]);
+                    if (overlap_begins <= least(one.high[1], other.high[1])) & (strip(overlap_begins) == number) {
+                        pairs.push([one.node, other.node]);
+                    }
+                }
+                rest = later;
+            }
+        }
+    }
+}
+
+type Entry = GeomWithData<Rectangle<[f32; 2]>, u32>;
+
+/// The boxes of the nodes that stand still for many slabs.
+#[derive(Default)]
+pub(super) struct Parked(RTree<Entry>);
+
+impl Parked {
+    pub fn insert(&mut self, area: Area) {
+        self.0.insert(area.entry());
+    }
+
+    pub fn remove(&mut self, area: Area) {
+        self.0.remove(&area.entry());
+    }
+
+    /// Finds the overlaps of `areas` with the parked nodes.
+    pub fn overlaps(&self, areas: &[Area], pairs: &mut Vec<[u32; 2]>) {
+        if self.0.size() == 0 {
+            return;
+        }
+        for area in areas {
+            let _ = self.0.locate_in_envelope_intersecting_int(&AABB::from_corners(area.low, area.high), |parked| {
+                pairs.push([area.node, parked.data]);
+                std::ops::ControlFlow::<()>::Continue(())
+            });
+        }
+    }
+}

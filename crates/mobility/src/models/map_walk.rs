@@ -1,0 +1,37 @@
+//! Random walk on the map.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use muletrain_core::Time;
+use muletrain_core::random::Stream;
+use rand::Rng;
+
+use super::Pace;
+use crate::{Legs, Movement, Network};
+
+/// At each corner the node takes a random street, and turns back only at a dead end.
+#[derive(Clone, Debug)]
+pub struct MapWalk {
+    /// The streets that it may use.
+    pub network: Arc<Network>,
+    /// How many corners a trip passes.
+    pub corners: RangeInclusive<u32>,
+    /// How fast.
+    pub pace: Pace,
+}
+
+impl Movement for MapWalk {
+    fn legs(&self, _: usize, start: Time, mut random: Stream) -> Legs<'_> {
+        let mut here = self.network.random_vertex(&mut random);
+        let mut behind = here;
+        self.pace.travel(self.network.point(here), start, random, move |random, corners| {
+            for _ in 0..random.random_range(self.corners.clone()) {
+                let mut onward = self.network.exits(here).iter().copied().filter(|&exit| exit != behind);
+                let choice = random.random_range(0..onward.clone().count().max(1));
+                (here, behind) = (onward.nth(choice).unwrap_or(behind), here);
+                corners.push(self.network.point(here));
+            }
+        })
+    }
+}

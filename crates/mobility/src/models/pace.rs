@@ -1,0 +1,95 @@
+//! Waits and trips, turned into legs.
+
+use muletrain_core::random::Stream;
+use muletrain_core::units::{Between, Speed};
+use muletrain_core::{Span, Time};
+use rand::Rng;
+
+use crate::{Leg, Legs, Point};
+
+/// A trip and the wait after it take at least this long, so that time moves on even where a model has nowhere to go.
+const SHORTEST_ROUND: Span = Span(Span::SECOND.0 / 10);
+
+/// How fast a node travels and how long it waits. Both are drawn evenly from their ranges, afresh for each trip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pace {
+    /// The speed of a trip. A node that draws zero stays where it is for good.
+    pub speed: Between<Speed>,
+    /// The wait before each trip.
+    pub wait: Between<Span>,
+}
+
+impl Pace {
+    /// The endless legs of a node that is at `place` at `start`, and then waits and travels by turns.
+    ///
+    /// `trip` puts the corners of the next trip, after the place where the node is, into an empty list.
+    pub fn travel<'a>(
+        self,
+        place: Point,
+        start: Time,
+        random: Stream,
+        trip: impl FnMut(&mut Stream, &mut Vec<Point>) + Send + 'a,
+    ) -> Legs<'a> {
+        let corners = Vec::new();
+        Box::new(Traveller {
+            pace: self,
+            random,
+            trip,
+            place,
+            now: start,
+            corners,
+            passed: 0,
+            slowness: 0.0,
+            left: start,
+        })
+    }
+}
+
+struct Traveller<F> {
+    pace: Pace,
+    random: Stream,
+    trip: F,
+    place: Point,
+    now: Time,
+    corners: Vec<Point>,
+    /// How many of the corners are behind it.
+    passed: usize,
+    /// Microseconds a metre on this trip.
+    slowness: f64,
+    /// When this trip began.
+    left: Time,
+}
+
+impl<F: FnMut(&mut Stream, &mut Vec<Point>)> Traveller<F> {
+    /// Plans the next trip, and returns when it begins.
+    fn plan(&mut self) -> Time {
+        let Pace { speed, wait } = self.pace;
+        let wait = Span(self.random.random_range(wait.low.0..=wait.high.0));
+        let speed = Speed(self.random.random_range(speed.low.0..=speed.high.0));
+        self.corners.clear();
+        (self.trip)(&mut self.random, &mut self.corners);
+        self.passed = 0;
+        self.slowness = Span::SECOND.0 as f64 / speed.metres_per_second();
+        self.left = if speed.0 == 0 { Time::NEVER } else { (self.now + wait).max(self.left + SHORTEST_ROUND) };
+        self.left
+    }
+}
+
+impl<F: FnMut(&mut Stream, &mut Vec<Point>)> Iterator for Traveller<F> {
+    type Item = Leg;
+
+    fn next(&mut self) -> Option<Leg> {
+        let (start, from) = (self.now, self.place);
+        if start > Time::ZERO + Span::LIMIT * 2 {
+            return None;
+        }
+        if let Some(&corner) = self.corners.get(self.passed) {
+            self.passed += 1;
+            self.place = corner;
+            self.now += Span((from.distance(corner) * self.slowness + 0.5) as i64).min(Span::LIMIT * 100);
+        } else {
+            self.now = self.plan();
+        }
+        Some(Leg { start, end: self.now, from, to: self.place })
+    }
+}
