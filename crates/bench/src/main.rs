@@ -1,0 +1,84 @@
+//! The benchmarks, one to a file. Each times whole commands by their CPU time, and prints ratios beside their targets.
+
+mod infocom;
+mod measure;
+mod peers;
+mod scaling;
+mod schemes;
+
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Benchmark = fn(&Bench) -> Result<()>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[("peers", peers::run), ("schemes", schemes::run), ("scaling", scaling::run)];
+
+/// Measures Muletrain. Whatever needs a path that is not given is left out, and the output says so.
+#[derive(Parser)]
+struct Bench {
+    /// The benchmarks to run [default: all]
+    #[arg(value_parser = BENCHMARKS.iter().map(|(name, _)| *name).collect::<Vec<_>>())]
+    only: Vec<String>,
+    /// The folder of public data, with traces/infocom06.txt and traces/infocom06-messages.csv
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The folder of The ONE, compiled into its target/
+    #[arg(long, value_name = "DIR")]
+    the_one: Option<PathBuf>,
+    /// The folder of Adyton, with its built program
+    #[arg(long, value_name = "DIR")]
+    adyton: Option<PathBuf>,
+    /// The program to measure [default: a release build of this workspace]
+    #[arg(long, value_name = "FILE")]
+    muletrain: Option<PathBuf>,
+    /// Measure only these schemes
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    scheme: Vec<String>,
+    /// How often each of our commands runs; the median counts. Peers run once
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
+}
+
+impl Bench {
+    fn wants(&self, scheme: &str) -> bool {
+        self.scheme.is_empty() || self.scheme.iter().any(|wanted| wanted == scheme)
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Bench::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(mut bench: Bench) -> Result<()> {
+    if bench.muletrain.is_none() {
+        bench.muletrain = Some(build()?);
+    }
+    for (name, benchmark) in BENCHMARKS {
+        if bench.only.is_empty() || bench.only.iter().any(|only| only == name) {
+            println!("\n## {name}\n");
+            benchmark(&bench)?;
+        }
+    }
+    Ok(())
+}
+
+/// Builds the program, and asks Cargo where it is.
+fn build() -> Result<PathBuf> {
+    let built = Command::new(env!("CARGO"))
+        .args(["build", "--release", "--package", "muletrain", "--message-format", "json-render-diagnostics"])
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .stderr(std::process::Stdio::inherit())
+        .output()?;
+    let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<serde_json::Value>().flatten();
+    let program = messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from)).last();
+    Ok(program.filter(|_| built.status.success()).ok_or("muletrain could not be built")?)
+}

@@ -1,0 +1,129 @@
+//! Infocom06 against The ONE and Adyton. Their inputs are written beforehand, and that is not timed.
+
+use std::fmt::Write as _;
+use std::fs;
+use std::io::Write as _;
+use std::path::Path;
+use std::process::Command;
+
+use muletrain_core::contact::link_events;
+use muletrain_core::{Span, Time};
+use muletrain_formats::messages::read_messages;
+use muletrain_formats::trace::{Trace, TraceOptions, write_one};
+use muletrain_formats::{NodeNames, Notes, write_file};
+
+use crate::infocom::Infocom;
+use crate::measure::{Cost, once, verdict};
+use crate::{Bench, Result};
+
+/// A peer's run of a scheme, in a scratch folder: its cost, and the delivery ratio that it reports.
+type Peer = fn(home: &Path, scratch: &Path, scheme: &str, &Infocom, &Trace) -> Result<(Cost, String)>;
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let Some(infocom) = Infocom::find(bench) else { return Ok(()) };
+    let peers: [(_, _, Peer, _, _); 2] =
+        [("The ONE", &bench.the_one, the_one, 150.0, "400"), ("Adyton", &bench.adyton, adyton, 50.0, "")];
+    if peers.iter().all(|(_, home, ..)| home.is_none()) {
+        println!("Left out: it needs --the-one or --adyton.");
+        return Ok(());
+    }
+    let options = TraceOptions { format: None, scan_period: Span::ZERO, rate: "250kB/s".parse()?, passers_by: false };
+    let trace = Trace::read(&infocom.contacts, &options, &mut Notes::default())?;
+    println!("| peer | scheme | its CPU (s) | ours (ms) | times faster | floor | aim | its delivery | ours |");
+    println!("|---|---|--:|--:|--:|---|--:|--:|--:|");
+    for (name, home, peer, floor, aim) in peers {
+        let Some(home) = home else { continue };
+        for scheme in ["epidemic", "prophet"].into_iter().filter(|scheme| bench.wants(scheme)) {
+            let ours = infocom.measure(bench, scheme, true)?;
+            let (theirs, delivery) = peer(&home.canonicalize()?, tempfile::tempdir()?.path(), scheme, &infocom, &trace)?;
+            let ratio = theirs.cpu_s / ours.cpu_s;
+            println!(
+                "| {name} | {scheme} | {:.1} | {:.0} | {ratio:.0} | {floor}: {} | {aim} | {delivery} | {:.4} |",
+                theirs.cpu_s,
+                ours.cpu_s * 1e3,
+                verdict(ratio >= floor),
+                ours.figure("delivery_ratio")?,
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The same contacts and messages as external events, on stationary hosts, at 1 s steps.
+fn the_one(home: &Path, scratch: &Path, scheme: &str, infocom: &Infocom, trace: &Trace) -> Result<(Cost, String)> {
+    let hosts = NodeNames::new((0..trace.nodes.len()).map(|host| host.to_string()));
+    write_file(scratch.join("contacts.txt"), |file| write_one(file, &hosts, link_events(&trace.contacts)))?;
+    let messages = read_messages(&infocom.messages, &trace.nodes)?;
+    write_file(scratch.join("messages.txt"), |file| {
+        let mut rows = messages.iter();
+        rows.try_for_each(|m| writeln!(file, "{} C M{} {} {} {}", m.time, m.line, m.source.0, m.destination.0, m.size.0))
+    })?;
+    let router = if scheme == "prophet" { "ProphetRouter" } else { "EpidemicRouter" };
+    let settings = format!(
+        "Scenario.name = bench
+         Scenario.simulateConnections = false
+         Scenario.updateInterval = 1
+         Scenario.endTime = {}
+         Scenario.nrofHostGroups = 1
+         radio.type = SimpleBroadcastInterface
+         radio.transmitSpeed = 250k
+         radio.transmitRange = 10
+         Group.groupID = n
+         Group.nrofHosts = {}
+         Group.movementModel = StationaryMovement
+         Group.nodeLocation = 0,0
+         Group.router = {router}
+         Group.bufferSize = 10M
+         Group.msgTtl = 500
+         Group.nrofInterfaces = 1
+         Group.interface1 = radio
+         ProphetRouter.secondsInTimeUnit = 30
+         MovementModel.worldSize = 100,100
+         Events.nrof = 2
+         Events1.filePath = contacts.txt
+         Events2.filePath = messages.txt
+         Report.nrofReports = 1
+         Report.report1 = MessageStatsReport
+         Report.reportDir = .",
+        trace.end(),
+        hosts.len(),
+    );
+    fs::write(scratch.join("default_settings.txt"), settings)?;
+    let classes = ["target", "lib/ECLA.jar", "lib/DTNConsoleConnection.jar"].map(|part| home.join(part));
+    let mut java = Command::new("java");
+    java.current_dir(scratch).arg("-Xmx512M").arg("-cp").arg(std::env::join_paths(classes)?);
+    let cost = once(java.args(["core.DTNSim", "-b", "1"]))?;
+    let report = fs::read_to_string(scratch.join("bench_MessageStatsReport.txt"))?;
+    let delivery = report.lines().find_map(|line| line.strip_prefix("delivery_prob: "));
+    Ok((cost, delivery.ok_or("The ONE reported no delivery ratio")?.to_owned()))
+}
+
+/// The same contacts. Adyton has no sizes or transfer times, and makes its own messages: about as many, with room
+/// for as many as fit in our buffers, and the same lifetime.
+fn adyton(home: &Path, scratch: &Path, scheme: &str, _: &Infocom, trace: &Trace) -> Result<(Cost, String)> {
+    let (nodes, contacts, end) = (trace.nodes.len(), trace.contacts.len(), trace.end());
+    let mut text = format!("#\nNN {nodes}\nACT {nodes}\nNoL {contacts}\nDUR {end}\nSCAN 120\nPROC unknown\n#\n");
+    let mut present = vec![(Time::NEVER, Time::ZERO); nodes];
+    for contact in &trace.contacts {
+        for node in [contact.a.index(), contact.b.index()] {
+            present[node] = (present[node].0.min(contact.start), present[node].1.max(contact.end));
+        }
+    }
+    present.iter().enumerate().try_for_each(|(node, (first, last))| writeln!(text, "{node}\t{first}\t{last}"))?;
+    text.push_str("#\n");
+    trace.contacts.iter().try_for_each(|c| writeln!(text, "{}\t{}\t{}\t{}", c.a.0, c.b.0, c.start, c.end))?;
+    fs::write(scratch.join("trace.ady"), text)?;
+    fs::write(scratch.join("profile.txt"), "Utility Prophet\n")?;
+    fs::create_dir(scratch.join("trc"))?;
+    fs::create_dir(scratch.join("res"))?;
+
+    // Its own PRoPHET keeps a single copy. Compare-and-replicate on that utility is the one that copies.
+    let routing: &[&str] = if scheme == "prophet" { &["CNR", "-PROFILE", "profile.txt"] } else { &["EPIDEMIC"] };
+    let mut command = Command::new(home.join("Adyton"));
+    command.current_dir(scratch).args(["-TRACE", "trace.ady", "-BATCH", "ON", "-RT"]).args(routing);
+    let cost = once(command.args(["-TRAFFIC_LOAD", "10000", "-BUFFER", "13", "-TTL", "30000"]))?;
+    let mut reports = fs::read_dir(scratch.join("res"))?.filter_map(|file| fs::read_to_string(file.ok()?.path()).ok());
+    let report = reports.find(|report| report.starts_with("#SID")).ok_or("Adyton reported no results")?;
+    let delivery = report.lines().last().and_then(|row| row.split_whitespace().nth(1)?.parse::<f64>().ok());
+    Ok((cost, format!("{:.4}", delivery.ok_or("Adyton reported no delivery ratio")?)))
+}
