@@ -35,7 +35,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         let Some(home) = home else { continue };
         for scheme in ["epidemic", "prophet"].into_iter().filter(|scheme| bench.wants(scheme)) {
             let ours = infocom.measure(bench, scheme, true)?;
-            let (theirs, delivery) = peer(&home.canonicalize()?, tempfile::tempdir()?.path(), scheme, &infocom, &trace)?;
+            let (theirs, delivery) =
+                peer(&home.canonicalize()?, tempfile::tempdir()?.path(), scheme, &infocom, &trace)?;
             let ratio = theirs.cpu_s / ours.cpu_s;
             println!(
                 "| {name} | {scheme} | {:.1} | {:.0} | {ratio:.0} | {floor}: {} | {aim} | {delivery} | {:.4} |",
@@ -56,7 +57,9 @@ fn the_one(home: &Path, scratch: &Path, scheme: &str, infocom: &Infocom, trace: 
     let messages = read_messages(&infocom.messages, &trace.nodes)?;
     write_file(scratch.join("messages.txt"), |file| {
         let mut rows = messages.iter();
-        rows.try_for_each(|m| writeln!(file, "{} C M{} {} {} {}", m.time, m.line, m.source.0, m.destination.0, m.size.0))
+        rows.try_for_each(|m| {
+            writeln!(file, "{} C M{} {} {} {}", m.time, m.line, m.source.0, m.destination.0, m.size.0)
+        })
     })?;
     let router = if scheme == "prophet" { "ProphetRouter" } else { "EpidemicRouter" };
     let settings = format!(

@@ -38,8 +38,12 @@ pub fn run(bench: &Bench) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let file = |case: &Case| scratch.path().join(format!("{}-{}.csv", case.nodes, case.days));
     let contacts = CASES.iter().map(|case| write_contacts(&file(case), case)).collect::<Result<Vec<_>>>()?;
-    println!("Nanoseconds an event in the base case, then as a multiple of that. An event is a contact's start or end,");
-    println!("a new message, a transfer, a drop or an expiry. PRoPHET passes whole tables, so is exempt as to nodes.\n");
+    println!(
+        "Nanoseconds an event in the base case, then as a multiple of that. An event is a contact's start or end,"
+    );
+    println!(
+        "a new message, a transfer, a drop or an expiry. PRoPHET passes whole tables, so is exempt as to nodes.\n"
+    );
     println!("| scheme | {} | at most 2 |", CASES.map(|case| case.name).join(" | "));
     println!("|---|{}---|", "--:|".repeat(CASES.len()));
     for scheme in SCHEMES.into_iter().filter(|scheme| bench.wants(scheme)) {

@@ -1,0 +1,12 @@
+//! Scenarios: settings, checked and resolved into runs.
+//!
+//! A [`Scenario`] holds the [`settings`], from a file and from dotted keys. A [`World`] is its nodes and their
+//! contacts, which are computed once for all the runs that share them.
+
+mod scenario;
+mod select;
+pub mod settings;
+mod world;
+
+pub use scenario::Scenario;
+pub use world::{LinkSource, Links, World};

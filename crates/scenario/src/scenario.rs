@@ -1,0 +1,238 @@
+//! Settings, with where each came from: a file, or a dotted key that overrides it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use muletrain_core::suggest;
+use muletrain_formats::trace::Trace;
+use muletrain_formats::{Error, Result, Text, quoted};
+use serde::Deserialize;
+use toml::Value;
+use toml::de::{DeTable, DeValue};
+
+use crate::settings::Settings;
+
+/// The largest scenario file, in bytes.
+const FILE_LIMIT: usize = 10_000_000;
+
+/// What to simulate. Errors about it name the line, or the key, that is to blame.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scenario {
+    /// The settings as they stand.
+    pub settings: Settings,
+    origin: Option<Origin>,
+}
+
+/// The file that a scenario was read from.
+#[derive(Clone, Debug, PartialEq)]
+struct Origin {
+    file: PathBuf,
+    /// Its settings, to tell which have been overridden since.
+    settings: Settings,
+    /// The line of each dotted key.
+    lines: BTreeMap<String, u64>,
+}
+
+impl From<Settings> for Scenario {
+    fn from(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+}
+
+impl Scenario {
+    /// Reads a scenario file.
+    pub fn load(path: &Path) -> Result<Self> {
+        Self::parse(&Text::open(path)?.into_string(FILE_LIMIT)?, path)
+    }
+
+    /// Reads the text of a scenario file. Paths in it are relative to the folder of `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) as u64 + 1;
+        let located = |error: Error, cause: &toml::de::Error| match cause.span() {
+            Some(span) => error.in_file(path).at_line(line_at(span.start)),
+            None => error.in_file(path),
+        };
+        let document = DeTable::parse(text).map_err(|cause| {
+            let remedy = "a scenario file is TOML, with text and quantities in quotes, as in buffer = \"10MB\"";
+            located(Error::new(cause.message().trim(), remedy), &cause)
+        })?;
+        let mut lines = BTreeMap::new();
+        find_keys(document.get_ref(), "", &mut |key, offset| _ = lines.insert(key, line_at(offset)));
+        let mut settings = Settings::deserialize(toml::Deserializer::from(document))
+            .map_err(|cause| located(explain(cause.message()), &cause))?;
+        for file in settings.paths_mut() {
+            *file = path.with_file_name("").join(&file);
+        }
+        Ok(Self { origin: Some(Origin { file: path.to_owned(), settings: settings.clone(), lines }), settings })
+    }
+
+    /// Sets anything by its dotted key: `buffer`, `traffic.size`, `group.buses.rate`, `group.*.buffer`. Any other
+    /// key, such as `acks` or `ubs.window`, is a scheme's parameter, and is checked with the schemes.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let mut path: Vec<&str> = key.split('.').collect();
+        if path[0] == "parameters" || !Self::keys().iter().any(|known| known == path[0]) {
+            self.set_parameter(key.strip_prefix("parameters.").unwrap_or(key), value);
+            return Ok(());
+        }
+        // A group's name may have dots in it.
+        let named = self
+            .settings
+            .groups
+            .iter()
+            .map(|group| group.name.as_str())
+            .filter_map(|name| Some((name, key.strip_prefix("group.")?.strip_prefix(name)?.strip_prefix('.')?)));
+        if let Some((name, rest)) = named.max_by_key(|(name, _)| name.len()) {
+            path = ["group", name].into_iter().chain(rest.split('.')).collect();
+        }
+        let with = |value: Value| {
+            let mut document = Value::try_from(&self.settings).map_err(|cause| explain(&cause.to_string()))?;
+            put(&mut document, &path, &value)?;
+            Settings::deserialize(document).map_err(|cause| explain(cause.message()))
+        };
+        // On a command line nothing is in quotes, so `7` may be a number or a name.
+        let as_text = || with(value.into());
+        let set =
+            value.parse().map_or_else(|_| as_text(), |typed| with(typed).or_else(|error| as_text().or(Err(error))));
+        self.settings = set.map_err(|error| Error::new(format!("{key}: {}", error.problem()), error.remedy()))?;
+        Ok(())
+    }
+
+    fn set_parameter(&mut self, key: &str, value: &str) {
+        // `acks` overrides the file's `ubs.acks` too, or the file would win over the command line.
+        let in_file = self.origin.iter().flat_map(|origin| &origin.settings.parameters.0);
+        let parameters = &mut self.settings.parameters.0;
+        for (known, as_in_file) in
+            in_file.filter(|(known, _)| known.rsplit_once('.').is_some_and(|(_, name)| name == key))
+        {
+            parameters.retain(|key, value| (key, &*value) != (known, as_in_file));
+        }
+        parameters.insert(key.to_owned(), value.to_owned());
+    }
+
+    /// The keys at the top of a scenario file.
+    pub fn keys() -> Vec<String> {
+        // Serde tells the fields of a struct only to refuse one that it lacks.
+        let refusal = Settings::deserialize(toml::toml! { _unknown = 0 }).expect_err("there is no such key");
+        refusal.message().split('`').skip(3).step_by(2).map(String::from).collect()
+    }
+
+    /// The settings as a scenario file.
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(&self.settings).map_err(|cause| explain(&cause.to_string()))
+    }
+
+    /// Every file that a run reads, the scenario file aside.
+    pub fn input_files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for path in self.settings.clone().paths_mut() {
+            files.extend(if self.settings.contacts.file.as_ref() == Some(path) {
+                Trace::files(path)?
+            } else {
+                vec![path.clone()]
+            });
+        }
+        Ok(files)
+    }
+
+    /// Whether a [`World`](crate::World) made for one scenario serves the other too.
+    pub fn shares_world_with(&self, other: &Self) -> bool {
+        self.settings.for_contacts() == other.settings.for_contacts()
+    }
+
+    /// An error about the setting with this dotted key.
+    pub fn error(&self, key: &str, problem: impl AsRef<str>, remedy: impl Into<String>) -> Error {
+        let error =
+            Error::new(format!("{}: {}", key.strip_prefix("parameters.").unwrap_or(key), problem.as_ref()), remedy);
+        let Some(origin) = &self.origin else { return error };
+        let value_in = |settings: &Settings| get(&Value::try_from(settings).ok()?, key).cloned();
+        let mut enclosing = std::iter::successors(Some(key), |key| Some(key.rsplit_once('.')?.0));
+        match enclosing.find_map(|key| origin.lines.get(key)) {
+            Some(line) if value_in(&origin.settings) == value_in(&self.settings) => {
+                error.in_file(&origin.file).at_line(*line)
+            }
+            _ => error,
+        }
+    }
+}
+
+/// The entries of a table, or the tables of an array by their `name`.
+fn children(node: &Value) -> Vec<(&str, &Value)> {
+    match node {
+        Value::Table(table) => table.iter().map(|(key, value)| (key.as_str(), value)).collect(),
+        Value::Array(items) => items.iter().filter_map(|item| Some((item.get("name")?.as_str()?, item))).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The value with a dotted key.
+fn get<'a>(node: &'a Value, key: &str) -> Option<&'a Value> {
+    children(node).into_iter().find_map(|(name, child)| match key.strip_prefix(name)? {
+        "" => Some(child),
+        rest => get(child, rest.strip_prefix('.')?),
+    })
+}
+
+/// Reports each dotted key with its offset. Tables in an array go by their `name`.
+fn find_keys(table: &DeTable, prefix: &str, found: &mut impl FnMut(String, usize)) {
+    for (key, value) in table {
+        let dotted = format!("{prefix}{}", key.get_ref());
+        match value.get_ref() {
+            DeValue::Table(inner) => find_keys(inner, &format!("{dotted}."), found),
+            DeValue::Array(items) => {
+                for (item, inner) in items.iter().filter_map(|item| Some((item, item.get_ref().as_table()?))) {
+                    let name = inner.get("name").and_then(|name| name.get_ref().as_str()).unwrap_or_default();
+                    found(format!("{dotted}.{name}"), item.span().start);
+                    find_keys(inner, &format!("{dotted}.{name}."), found);
+                }
+            }
+            _ => {}
+        }
+        found(dotted, key.span().start);
+    }
+}
+
+/// Puts a value at a path, making tables on the way.
+fn put(node: &mut Value, path: &[&str], value: &Value) -> Result<()> {
+    let Some((step, rest)) = path.split_first() else {
+        *node = value.clone();
+        return Ok(());
+    };
+    match node {
+        Value::Table(table) => put(table.entry(*step).or_insert_with(|| toml::Table::new().into()), rest, value),
+        Value::Array(items) if items.iter().all(Value::is_table) => {
+            let name = |item: &Value| item.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
+            let names: Vec<String> = items.iter().map(name).collect();
+            if names.is_empty() {
+                return Err(Error::new("the scenario has none of these", "add one in a scenario file"));
+            }
+            if *step != "*" && !names.iter().any(|name| name == step) {
+                let remedy = suggest::remedy(step, names.iter().map(String::as_str));
+                return Err(Error::new(format!("none is named {}", quoted(step)), remedy));
+            }
+            items
+                .iter_mut()
+                .filter(|item| *step == "*" || name(item) == *step)
+                .try_for_each(|item| put(item, rest, value))
+        }
+        _ => Err(Error::new(format!("there is no {} within a single value", quoted(step)), "shorten the key")),
+    }
+}
+
+/// Serde's complaint in users' terms, with the nearest name.
+fn explain(message: &str) -> Error {
+    let mut names = message.split('`').skip(1).step_by(2);
+    match (message.split(" `").next(), names.next()) {
+        (Some("unknown field"), Some(key)) => {
+            Error::new(format!("unknown key {}", quoted(key)), suggest::remedy(key, names))
+        }
+        (Some("unknown variant"), Some(word)) => {
+            Error::new(format!("unknown value {}", quoted(word)), suggest::remedy(word, names))
+        }
+        (Some("missing field"), Some(key)) => Error::new(format!("the key `{key}` is missing"), "add it"),
+        _ => Error::new(
+            message.trim().replace("u64", "a whole number, zero or more").replace("struct ", "a table of keys for "),
+            "",
+        ),
+    }
+}

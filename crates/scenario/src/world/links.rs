@@ -1,0 +1,44 @@
+//! Where a world's contacts come from.
+
+use std::borrow::Cow;
+
+use muletrain_core::{Bytes, Contact, LinkChange, LinkEvent, Time};
+use rustc_hash::FxHashMap;
+
+/// A link stream.
+pub type Links<'a> = Box<dyn Iterator<Item = LinkEvent> + 'a>;
+
+/// Contacts that can be gone through again and again, by several runs at once.
+pub trait LinkSource: Send + Sync {
+    /// The link stream from its start. It may be computed as it is read.
+    fn stream(&self) -> Links<'_>;
+
+    /// At least the contacts that start by `until`, sorted by their start. One that is still up then may end there.
+    fn contacts(&self, until: Time) -> Cow<'_, [Contact]> {
+        let (mut contacts, mut up) = (Vec::<Contact>::new(), FxHashMap::default());
+        for LinkEvent { time, a, b, radio, change } in self.stream().take_while(|link| link.time <= until) {
+            match change {
+                LinkChange::Touch => contacts.push(Contact { start: time, a, b, radio, end: time }),
+                LinkChange::Up => {
+                    up.insert((a, b, radio), contacts.len());
+                    contacts.push(Contact { start: time, a, b, radio, end: until });
+                }
+                LinkChange::Down => up.remove(&(a, b, radio)).into_iter().for_each(|at| contacts[at].end = time),
+            }
+        }
+        contacts.sort();
+        contacts.into()
+    }
+
+    /// What each of [`contacts`](Self::contacts) carried, if that was recorded.
+    fn bytes(&self) -> Option<&[Bytes]> {
+        None
+    }
+}
+
+/// A stream that has been computed once and kept.
+impl LinkSource for Vec<LinkEvent> {
+    fn stream(&self) -> Links<'_> {
+        Box::new(self.iter().copied())
+    }
+}

@@ -1,0 +1,12 @@
+//! Scenarios, through the crate's public interface.
+
+mod settings;
+mod world;
+
+use std::path::Path;
+
+use muletrain_scenario::Scenario;
+
+fn parse(text: &str) -> muletrain_formats::Result<Scenario> {
+    Scenario::parse(text, Path::new("plans/town.toml"))
+}
