@@ -2,6 +2,7 @@
 
 mod error;
 pub mod input;
+pub mod map;
 pub mod messages;
 mod names;
 mod notes;
@@ -9,6 +10,7 @@ pub mod output;
 pub mod table;
 pub mod text;
 pub mod trace;
+mod xml;
 
 pub use error::{Error, Result, printable, quoted};
 pub use names::{NodeNames, name_order};

@@ -1,5 +1,6 @@
 //! Every reader and writer, through the crate's public interface.
 
 mod files;
+mod maps;
 mod table;
 mod traces;

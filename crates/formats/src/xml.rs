@@ -1,0 +1,79 @@
+//! XML as a stream of tags, for formats that keep their data in attributes.
+
+use std::borrow::Cow;
+use std::io::{BufReader, Read};
+use std::path::Path;
+use std::str::FromStr;
+
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+
+use crate::{Error, Result, quoted, text};
+
+/// An element begins or ends. An empty one does both.
+pub(crate) enum Tag<'a> {
+    Open(Element<'a>),
+    Close(&'a [u8]),
+}
+
+pub(crate) struct Element<'a>(&'a BytesStart<'a>);
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        format!("is not well-formed XML ({})", crate::printable(&cause.to_string())),
+        "if it is cut short, get it again",
+    )
+}
+
+impl Element<'_> {
+    pub fn name(&self) -> &[u8] {
+        self.0.name().into_inner()
+    }
+
+    /// The values of some attributes, where the element has them.
+    pub fn attributes<const N: usize>(&self, names: [&str; N]) -> Result<[Option<Cow<'_, str>>; N]> {
+        let mut values = [const { None }; N];
+        for attribute in self.0.attributes().with_checks(false) {
+            let attribute = attribute.map_err(malformed)?;
+            if let Some(at) = names.iter().position(|name| name.as_bytes() == attribute.key.as_ref()) {
+                values[at] = Some(attribute.unescape_value().map_err(malformed)?);
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// The number in an attribute that must be there.
+pub(crate) fn number<T: FromStr>(name: &str, value: Option<Cow<'_, str>>) -> Result<T> {
+    let value = value.ok_or_else(|| Error::new(format!("the attribute `{name}` is missing"), "add it"))?;
+    value.trim().parse().map_err(|_| Error::new(format!("`{name}` is {}, not a number", quoted(&value)), "correct it"))
+}
+
+/// Calls `visit` on every tag. Its errors, like those of the XML, are given the file and the line.
+pub(crate) fn for_each_tag(file: &Path, bytes: impl Read, mut visit: impl FnMut(Tag) -> Result<()>) -> Result<()> {
+    let mut reader = Reader::from_reader(BufReader::with_capacity(1 << 16, text::decode(bytes)));
+    let (mut buffer, mut line, mut depth) = (Vec::new(), 1, 0_usize);
+    loop {
+        let done = match reader.read_event_into(&mut buffer) {
+            Ok(Event::Start(start)) => {
+                depth += 1;
+                visit(Tag::Open(Element(&start)))
+            }
+            Ok(Event::Empty(start)) => {
+                visit(Tag::Open(Element(&start))).and_then(|()| visit(Tag::Close(start.name().as_ref())))
+            }
+            Ok(Event::End(end)) => {
+                depth -= 1;
+                visit(Tag::Close(end.name().as_ref()))
+            }
+            Ok(Event::Eof) if depth == 0 => return Ok(()),
+            Ok(Event::Eof) => Err(malformed("it ends inside an element")),
+            Ok(_) => Ok(()),
+            Err(quick_xml::Error::Io(cause)) => return Err(Error::reading(file, &cause)),
+            Err(cause) => Err(malformed(cause)),
+        };
+        done.map_err(|error| error.in_file(file).at_line(line))?;
+        line += buffer.iter().filter(|byte| **byte == b'\n').count() as u64;
+        buffer.clear();
+    }
+}
