@@ -86,7 +86,7 @@ impl<'r> Table<'r> {
     /// How many lines stand above the one where [`without_header`](Self::without_header) would start, and its separator.
     pub fn first_fit(text: &Text, fit: impl Fn(&[String]) -> bool) -> Option<(usize, Separator)> {
         let lines = text.head().take(header::TITLE_LIMIT).enumerate();
-        lines.filter(|(_, line)| !line.starts_with('#')).find_map(|(index, line)| {
+        lines.filter(|(_, line)| remark(line).is_none()).find_map(|(index, line)| {
             let fits = |separator: &Separator| {
                 let mut cells = separator.split(line);
                 cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
@@ -148,7 +148,7 @@ impl<'r> Table<'r> {
             self.row_line = line.number;
             self.cells.split(line.text, self.separator);
             // A name may start with `#` too, but then it fills a row.
-            if let Some(remark) = line.text.strip_prefix('#')
+            if let Some(remark) = remark(line.text)
                 && (self.headings.is_empty()
                     || remark.starts_with([' ', '#'])
                     || self.cells.len() < self.headings.len())
@@ -183,4 +183,11 @@ impl<'r> Table<'r> {
     fn row_error(&self, problem: String, remedy: &str) -> Error {
         Error::new(problem, remedy).in_file(self.file()).at_line(self.row_line)
     }
+}
+
+/// What follows a line's leading `#`, unless that starts a spreadsheet's error, which spoils a row of data.
+#[inline]
+fn remark(line: &str) -> Option<&str> {
+    let errors = ["N/A", "DIV/0!", "VALUE!", "REF!", "NAME?", "NUM!", "NULL!"];
+    line.strip_prefix('#').filter(|rest| !errors.iter().any(|error| rest.starts_with(error)))
 }

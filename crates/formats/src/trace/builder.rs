@@ -8,7 +8,7 @@ use muletrain_core::{Bytes, Contact, NodeId, RadioId, Span, Time};
 use rustc_hash::FxHashMap;
 
 use super::{Trace, TraceFormat};
-use crate::{Error, NodeNames, Notes, Result, Row, counted, grouped};
+use crate::{Error, NodeNames, Notes, Result, Row, counted, grouped, quoted};
 
 /// Names that are numbers below this are looked up in a table, which is much quicker than hashing.
 const SMALL_NUMBERS: usize = 10_000;
@@ -104,13 +104,7 @@ impl<'a> Builder<'a> {
             return Err(Error::new("has no contacts", remedy).in_file(self.path));
         }
         let nodes = self.number_by_name();
-        let garbled = nodes.iter().filter(|(_, name)| name.contains(char::REPLACEMENT_CHARACTER)).count();
-        self.note(garbled, |n| {
-            format!(
-                "bytes that are not UTF-8 read as `\u{fffd}` in {}; save it as UTF-8 to tell them apart",
-                counted(n, "name")
-            )
-        });
+        self.note_oddities(&nodes);
         let merged = merge(&mut self.sightings, scan_period);
         self.note(merged, |n| {
             format!("merged {} into others of the same pair that they overlap or touch", counted(n, "contact"))
@@ -129,6 +123,32 @@ impl<'a> Builder<'a> {
         let contact =
             |s: Sighting| Contact { start: s.start, a: NodeId(s.a), b: NodeId(s.b), radio: RadioId(0), end: s.end };
         Ok(Trace { format, nodes, contacts: self.sightings.into_iter().map(contact).collect(), bytes, rows: self.rows })
+    }
+
+    /// Points out what is valid, but was probably changed by the program that saved the file.
+    fn note_oddities(&mut self, nodes: &NodeNames) {
+        let garbled = nodes.iter().filter(|(_, name)| name.contains(char::REPLACEMENT_CHARACTER)).count();
+        self.note(garbled, |n| {
+            format!(
+                "bytes that are not UTF-8 read as `\u{fffd}` in {}; save it as UTF-8 to tell them apart",
+                counted(n, "name")
+            )
+        });
+        let mut folded = FxHashMap::default();
+        let twins = nodes.iter().find_map(|(_, name)| Some((folded.insert(name.to_lowercase(), name)?, name)));
+        if let Some((one, other)) = twins {
+            self.notes.about(
+                self.path,
+                format!("{} and {} differ only in letter case, and are two nodes", quoted(one), quoted(other)),
+            );
+        }
+        // Spreadsheets count days from 1900, so these are the years 2000 to 2050.
+        let like_a_date =
+            |s: &Sighting| (36_526..54_789).contains(&(s.start.0 / Span::SECOND.0)) && s.end - s.start < Span::SECOND;
+        if self.sightings.iter().all(like_a_date) && self.sightings.iter().any(|s| s.end > s.start) {
+            self.notes
+                .about(self.path, "times are read as seconds; if they are a spreadsheet's dates, save them as dates");
+        }
     }
 
     /// Renumbers the nodes that are left in the order of their names, and puts the lower of each pair first.

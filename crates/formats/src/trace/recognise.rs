@@ -41,9 +41,9 @@ fn resembles(format: TraceFormat, cells: &[String]) -> bool {
 fn identifies(format: TraceFormat, cells: &[String]) -> bool {
     resembles(format, cells)
         && match format {
-            TraceFormat::Haggle => cells.len() == 6,
-            TraceFormat::Pairs => cells.len() == 4,
-            TraceFormat::Sociopatterns => matches!(cells.len(), 3 | 5) && is_number(&cells[0]),
+            TraceFormat::Haggle => cells.len() == 6 && is_number(&cells[3]),
+            TraceFormat::Pairs => cells.len() == 4 && is_number(&cells[3]),
+            TraceFormat::Sociopatterns => is_number(&cells[0]) && !cells.get(3).is_some_and(|cell| is_number(cell)),
             _ => true,
         }
 }

@@ -88,6 +88,8 @@ fn faults_and_doubts_are_refused() {
         ("1 2 3 4\n1 2 3\n", ":2: the row has 3 cells"),
         ("start,end,a,b\n1700000000000,1700000000001,x,y\n", "not milliseconds"),
         ("start,end,a,b\n", "has no contacts"),
+        ("20 1 2\n#N/A 1 2\n", ":2: column 1 is `#N/A`"),
+        ("1 8 121 121 1\n", "not a contact trace"),
         ("hello\n", "not a contact trace"),
     ] {
         let error = read_with(text, options()).unwrap_err().to_string();

@@ -3,7 +3,7 @@
 use muletrain_core::contact::link_events;
 use muletrain_core::units::Between;
 use muletrain_core::{Contact, NodeId, RadioId, Span, Time, random};
-use muletrain_formats::{NodeNames, Result};
+use muletrain_formats::{NodeNames, Result, counted};
 use rand::Rng;
 
 use super::{World, groups};
@@ -75,7 +75,7 @@ pub(super) fn world(scenario: &Scenario) -> Result<World> {
         }
     }
     contacts.sort();
-    let title = format!("Generated bus lines: {} nodes, {} contacts", met.len(), contacts.len());
+    let title = format!("Generated bus lines: {}, {}", counted(met.len(), "node"), counted(contacts.len(), "contact"));
     Ok(World { nodes, group_of, start: Time::ZERO, end, links: Box::new(link_events(&contacts)), title, trace: None })
 }
 
