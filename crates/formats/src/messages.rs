@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use muletrain_core::{Bytes, NodeId, Span, Time};
+use rustc_hash::FxHashMap;
 
 use crate::table::Names;
 use crate::{Error, NodeNames, Result, Row, Table, Text, quoted};
@@ -36,10 +37,11 @@ pub fn read_messages(path: &Path, nodes: &NodeNames) -> Result<Vec<MessageRow>> 
     let (mut table, [time, source, destination, size]) = Table::with_header(Text::open(path)?, COLUMNS)?;
     let (time, size) = (table.times(time)?, table.sizes(size)?);
     let ttl = table.column(&["ttl", "ttl_s", "lifetime"]).map(|at| table.times(at)).transpose()?;
+    let ids: FxHashMap<&str, NodeId> = nodes.iter().map(|(id, name)| (name, id)).collect();
     let node = |row: &Row, column, role: &str| {
         let name = row.name(column)?;
         let unknown = || row.error(format!("the {role} {} is not among the nodes", quoted(name)), nodes.remedy(name));
-        nodes.id(name).ok_or_else(unknown)
+        ids.get(name).copied().ok_or_else(unknown)
     };
     let mut messages = Vec::new();
     while let Some(row) = table.next_row()? {

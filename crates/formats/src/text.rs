@@ -110,6 +110,16 @@ impl<'r> Text<'r> {
         Line { text: &self.buffer[self.current.clone()], number: self.line, file: &self.file }
     }
 
+    /// Offers `take` the bytes that are buffered. It returns the length of the line at their start, with its LF, to
+    /// have that line passed over.
+    #[inline]
+    pub(crate) fn take_line(&mut self, take: impl FnOnce(&[u8]) -> Option<usize>) -> bool {
+        let Some(length) = take(&self.buffer.as_bytes()[self.unread..]) else { return false };
+        self.unread += length;
+        self.line += 1;
+        true
+    }
+
     /// Moves to the next line, if there is one.
     #[inline]
     pub(crate) fn advance(&mut self) -> Result<bool> {

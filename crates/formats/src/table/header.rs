@@ -11,9 +11,10 @@ pub type Names<'a> = &'a [&'a str];
 
 /// Whether a heading is this name, whatever its letter case, its punctuation and a unit in brackets.
 fn is_named(heading: &str, name: &str) -> bool {
-    let letters =
-        |text: &'_ str| text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>();
-    letters(heading.split(['(', '[']).next().unwrap_or(heading)) == letters(name)
+    fn letters(text: &str) -> impl Iterator<Item = char> {
+        text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+    }
+    letters(heading.split(['(', '[']).next().unwrap_or(heading)).eq(letters(name))
 }
 
 /// The column with the first of these names that any has.
@@ -28,6 +29,9 @@ pub(super) fn find<'a>(lines: impl Iterator<Item = &'a str>, required: &[Names])
     let mut empty = true;
     for (index, line) in lines.take(TITLE_LIMIT).enumerate() {
         empty &= line.trim().is_empty();
+        if !line.contains(char::is_alphabetic) {
+            continue;
+        }
         // Excel's own way to name the separator.
         if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', mark] = line.trim_matches('"').as_bytes() {
             separators.insert(0, Separator::Mark(*mark));
@@ -38,7 +42,7 @@ pub(super) fn find<'a>(lines: impl Iterator<Item = &'a str>, required: &[Names])
         for &separator in &separators {
             let headings = separator.split(line.trim_start_matches(['#', ' ']));
             let found = required.iter().filter(|names| position(&headings, names).is_some()).count();
-            if found == required.len() && !line.trim().is_empty() {
+            if found == required.len() {
                 if fits.is_none_or(|(width, _)| headings.len() > width && separator != Separator::Blanks) {
                     fits = Some((headings.len(), separator));
                 }

@@ -170,6 +170,16 @@ impl<'r> Table<'r> {
         Ok(None)
     }
 
+    /// A short cut through large files: offers `take` the next row if it is exactly `N` plainly written whole numbers.
+    /// If it is anything else, or `take` declines it, it is left for [`next_row`](Self::next_row).
+    #[inline]
+    pub(crate) fn take_whole_numbers<const N: usize>(&mut self, take: impl FnOnce([u32; N]) -> bool) -> bool {
+        self.text.take_line(|bytes| {
+            let (numbers, length) = split::whole_numbers(bytes, self.separator)?;
+            take(numbers).then_some(length)
+        })
+    }
+
     fn close_quote(&mut self) -> Result<()> {
         while let Some(length) = self.cells.unclosed() {
             if length > CELL_LIMIT || !self.text.advance()? {

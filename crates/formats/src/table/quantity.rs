@@ -45,10 +45,14 @@ impl Table<'_> {
 }
 
 impl TimeColumn {
+    pub(crate) fn is_in_seconds(self) -> bool {
+        self.unit == Span::SECOND
+    }
+
     /// The time in a row.
     #[inline]
     pub fn read(self, row: &Row) -> Result<Time> {
-        if self.unit == Span::SECOND {
+        if self.is_in_seconds() {
             return row.time(self.at);
         }
         let time =

@@ -125,3 +125,28 @@ impl Cells {
         }
     }
 }
+
+/// The numbers on the first line and its length, if it has just `N`, in digits alone and with no leading zeros.
+#[inline]
+pub(super) fn whole_numbers<const N: usize>(bytes: &[u8], separator: Separator) -> Option<([u32; N], usize)> {
+    let mark = match separator {
+        Separator::Mark(mark) => mark,
+        Separator::Blanks => b' ',
+    };
+    let (mut numbers, mut at) = ([0; N], 0);
+    for (column, number) in numbers.iter_mut().enumerate() {
+        let (start, mut value) = (at, 0_u64);
+        while let digit @ 0..=9 = bytes.get(at)?.wrapping_sub(b'0') {
+            value = value.wrapping_mul(10).wrapping_add(digit.into());
+            at += 1;
+        }
+        let is_plain = at - start == 1 || ((2..=10).contains(&(at - start)) && bytes[start] != b'0');
+        *number = value.try_into().ok().filter(|_| is_plain)?;
+        at += usize::from(column + 1 == N && bytes[at] == b'\r');
+        if *bytes.get(at)? != if column + 1 == N { b'\n' } else { mark } {
+            return None;
+        }
+        at += 1;
+    }
+    Some((numbers, at))
+}

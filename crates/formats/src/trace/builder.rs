@@ -1,12 +1,12 @@
 //! Rows in any order, to merged contacts between numbered nodes.
 
-use std::collections::hash_map::Entry;
 use std::fmt::Display;
 use std::path::Path;
 
 use muletrain_core::{Bytes, Contact, NodeId, RadioId, Span, Time};
 use rustc_hash::FxHashMap;
 
+use super::merge::merge;
 use super::{Trace, TraceFormat};
 use crate::{Error, NodeNames, Notes, Result, Row, counted, grouped, quoted};
 
@@ -82,6 +82,17 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    /// As [`add`](Self::add), for a row of whole numbers whose nodes are known. Declines any other.
+    #[inline]
+    pub fn add_plain(&mut self, a: u32, b: u32, start_s: u32, end_s: u32) -> bool {
+        let known = |name: u32| self.by_number.get(name as usize).copied().flatten();
+        let (Some(a), Some(b), true) = (known(a), known(b), start_s <= end_s) else { return false };
+        let [start, end] = [start_s, end_s].map(|seconds| Time::ZERO + Span::SECOND * seconds.into());
+        self.sightings.push(Sighting { start, end, a, b, bytes: Bytes::ZERO });
+        self.rows += 1;
+        true
+    }
+
     /// Says something about the trace if there were any such cases.
     pub fn note<T: Display>(&mut self, cases: usize, remark: impl FnOnce(usize) -> T) {
         if cases > 0 {
@@ -105,7 +116,7 @@ impl<'a> Builder<'a> {
         }
         let nodes = self.number_by_name();
         self.note_oddities(&nodes);
-        let merged = merge(&mut self.sightings, scan_period);
+        let merged = merge(&mut self.sightings, nodes.len(), scan_period);
         self.note(merged, |n| {
             format!("merged {} into others of the same pair that they overlap or touch", counted(n, "contact"))
         });
@@ -165,32 +176,4 @@ impl<'a> Builder<'a> {
         }
         nodes
     }
-}
-
-/// Lengthens and sorts the sightings, and joins those of a pair that overlap or touch. Returns how many were absorbed.
-fn merge(sightings: &mut Vec<Sighting>, lengthen: Span) -> usize {
-    let pair = |sighting: &Sighting| u64::from(sighting.a) << 32 | u64::from(sighting.b);
-    // Two sorts on plain keys are far quicker than one on a compound key.
-    sightings.sort_unstable_by_key(|sighting| sighting.start);
-    for instant in sightings.chunk_by_mut(|x, y| x.start == y.start) {
-        instant.sort_unstable_by_key(pair);
-    }
-    let mut latest = FxHashMap::<u64, usize>::default();
-    let mut kept = 0;
-    for index in 0..sightings.len() {
-        let next = Sighting { end: sightings[index].end + lengthen, ..sightings[index] };
-        match latest.entry(pair(&next)) {
-            Entry::Occupied(at) if sightings[*at.get()].end >= next.start => {
-                let earlier = &mut sightings[*at.get()];
-                earlier.end = earlier.end.max(next.end);
-                earlier.bytes = Bytes(earlier.bytes.0.saturating_add(next.bytes.0));
-            }
-            entry => {
-                entry.insert_entry(kept);
-                sightings[kept] = next;
-                kept += 1;
-            }
-        }
-    }
-    sightings.drain(kept..).len()
 }

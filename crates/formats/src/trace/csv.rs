@@ -20,11 +20,13 @@ pub(super) fn read(text: Text, trace: &mut Builder) -> Result<()> {
     let (start, end) = (table.times(start)?, table.times(end)?);
     let bytes = table.column(&["bytes"]).map(|at| table.sizes(at)).transpose()?;
     trace.has_bytes = bytes.is_some();
+    let all_plain = table.headings().len() == 4 && start.is_in_seconds() && end.is_in_seconds();
     while let Some(row) = table.next_row()? {
         // Sizes count only if every row has one.
         let moved = bytes.filter(|bytes| !row.text(bytes.at).is_empty()).map(|bytes| bytes.read(&row)).transpose()?;
         trace.has_bytes &= moved.is_some();
         trace.add(&row, [a, b], start.read(&row)?, end.read(&row)?, moved.unwrap_or(Bytes::ZERO))?;
+        while all_plain && table.take_whole_numbers(|n: [_; 4]| trace.add_plain(n[a], n[b], n[start.at], n[end.at])) {}
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ mod csv;
 mod dieselnet;
 mod events;
 mod intervals;
+mod merge;
 mod one;
 mod recognise;
 

@@ -1,7 +1,9 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use muletrain_core::contact::link_events;
+use muletrain_core::random::mix;
 use muletrain_core::{Bytes, Span, Time};
 use muletrain_formats::messages::read_messages;
 use muletrain_formats::trace::{Trace, TraceFormat, TraceOptions, write_csv, write_one};
@@ -68,6 +70,33 @@ fn a_scan_period_lengthens_contacts_before_they_merge() {
 }
 
 #[test]
+fn random_rows_merge_as_a_second_by_second_count_says() {
+    for (seed, nodes) in [(1, 3), (2, 12), (3, 400)] {
+        let draw = |row: u64, what: u64, below: u64| mix(mix(seed) + 4 * row + what) % below;
+        let rows = (0..1500).map(|n| (draw(n, 0, nodes), draw(n, 1, nodes), draw(n, 2, 3000), draw(n, 3, 12)));
+        // In half seconds, so that contacts a second apart leave a gap.
+        let covered = |(a, b, start, length): (u64, u64, u64, u64)| {
+            (2 * start..=2 * (start + length)).map(move |half| (a.min(b), a.max(b), half))
+        };
+        let halves: BTreeSet<_> = rows.clone().filter(|row| row.0 != row.1).flat_map(covered).collect();
+        let starts = halves.iter().filter(|(a, b, half)| !halves.contains(&(*a, *b, half.wrapping_sub(1))));
+        let mut expected: Vec<_> = starts.map(|&(a, b, half)| (half, a, b)).collect();
+        expected.sort();
+        let as_row = |&(start, a, b): &(u64, u64, u64)| {
+            format!("{},{},{a},{b}\n", start / 2, (start..).find(|half| !halves.contains(&(a, b, *half))).unwrap() / 2)
+        };
+        for ending in ["\n", "\r\n", " \n"] {
+            let text: String =
+                rows.clone().map(|(a, b, start, n)| format!("{a} {b} {start} {}{ending}", start + n)).collect();
+            assert_eq!(
+                as_csv(&read_with(&text, options()).unwrap().0),
+                expected.iter().map(as_row).collect::<String>()
+            );
+        }
+    }
+}
+
+#[test]
 fn what_is_written_reads_back() {
     let (trace, _) = read_with("start,end,a,b\n0.5,2,=x,\"b,2\"\n2,2,=x,c\n", options()).unwrap();
     assert_eq!(read_with(&format!("start,end,a,b\n{}", as_csv(&trace)), options()).unwrap().0, trace);
@@ -90,6 +119,7 @@ fn faults_and_doubts_are_refused() {
         ("start,end,a,b\n", "has no contacts"),
         ("20 1 2\n#N/A 1 2\n", ":2: column 1 is `#N/A`"),
         ("1 8 121 121 1\n", "not a contact trace"),
+        ("1 2 3 4\n1 2 5 6\n1 2 9 8\n", ":3: the contact ends at 8"),
         ("hello\n", "not a contact trace"),
     ] {
         let error = read_with(text, options()).unwrap_err().to_string();

@@ -1,0 +1,55 @@
+//! Sorting a trace's contacts, and joining those of a pair that overlap or touch.
+
+use muletrain_core::{Bytes, Span};
+use rustc_hash::FxHashMap;
+
+use super::builder::Sighting;
+
+/// Up to this many nodes, a table of all pairs is small, and quicker than hashing.
+const FEW_NODES: usize = 256;
+const NONE: usize = usize::MAX;
+
+/// Lengthens, sorts and joins sightings, of which there is at least one. Returns how many were absorbed.
+pub(super) fn merge(sightings: &mut Vec<Sighting>, nodes: usize, lengthen: Span) -> usize {
+    sort(sightings);
+    let mut table = vec![NONE; if nodes <= FEW_NODES { nodes * nodes } else { 0 }];
+    let mut map = FxHashMap::default();
+    let mut kept = 0;
+    for index in 0..sightings.len() {
+        let next = Sighting { end: sightings[index].end + lengthen, ..sightings[index] };
+        let pair = next.a as usize * nodes + next.b as usize;
+        let latest = table.get_mut(pair).unwrap_or_else(|| map.entry(pair).or_insert(NONE));
+        if let Some(earlier) = sightings.get_mut(*latest).filter(|earlier| earlier.end >= next.start) {
+            earlier.end = earlier.end.max(next.end);
+            earlier.bytes = Bytes(earlier.bytes.0.saturating_add(next.bytes.0));
+        } else {
+            (*latest, sightings[kept]) = (kept, next);
+            kept += 1;
+        }
+    }
+    sightings.drain(kept..).len()
+}
+
+/// Oldest first, then the lower pair. Dealing them into short slices of time first leaves little to compare.
+fn sort(sightings: &mut Vec<Sighting>) {
+    let first = sightings[0].start;
+    let (earliest, latest) =
+        sightings.iter().fold((first, first), |(min, max), s| (min.min(s.start), max.max(s.start)));
+    let shift = ((latest - earliest).0 as u64 / sightings.len() as u64 + 1).next_power_of_two().ilog2();
+    let slice_of = |sighting: &Sighting| ((sighting.start - earliest).0 >> shift) as usize;
+    if !sightings.is_sorted_by_key(slice_of) {
+        let mut places = vec![0; ((latest - earliest).0 >> shift) as usize + 1];
+        sightings.iter().for_each(|sighting| places[slice_of(sighting)] += 1);
+        places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+        let mut dealt = vec![sightings[0]; sightings.len()];
+        for sighting in sightings.iter() {
+            let place = &mut places[slice_of(sighting)];
+            dealt[*place] = *sighting;
+            *place += 1;
+        }
+        *sightings = dealt;
+    }
+    for slice in sightings.chunk_by_mut(|x, y| slice_of(x) == slice_of(y)) {
+        slice.sort_unstable_by_key(|s| i128::from(s.start.0) << 64 | i128::from(s.a) << 32 | i128::from(s.b));
+    }
+}
