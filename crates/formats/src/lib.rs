@@ -1,12 +1,15 @@
 //! Readers and writers of outside formats, one module for each, on plumbing that they all share.
 
 mod error;
+pub mod gtfs;
 pub mod input;
 pub mod map;
 pub mod messages;
+pub mod movement;
 mod names;
 mod notes;
 pub mod output;
+pub mod places;
 pub mod table;
 pub mod text;
 pub mod trace;

@@ -11,6 +11,7 @@ pub mod models;
 pub mod placement;
 pub mod projection;
 pub mod streets;
+pub mod timetable;
 pub mod town;
 
 pub use finder::{ContactFinder, Mover, Reach};

@@ -5,6 +5,7 @@
 mod fixed;
 mod map_walk;
 mod pace;
+mod recorded;
 mod route;
 mod shortest_path;
 mod waypoint;
@@ -12,6 +13,7 @@ mod waypoint;
 pub use fixed::Fixed;
 pub use map_walk::MapWalk;
 pub use pace::Pace;
+pub use recorded::{Fix, Recorded};
 pub use route::{Route, Routes, Turn};
 pub use shortest_path::{Attraction, ShortestPath};
 pub use waypoint::RandomWaypoint;

@@ -1,0 +1,120 @@
+//! `stop_times.txt` and `frequencies.txt`: when trips are where.
+
+use muletrain_core::Span;
+use muletrain_mobility::timetable::{Call, Frequency, Trip};
+
+use super::Ids;
+use crate::table::clock;
+use crate::{Error, Notes, Result, Row, Table, Text, counted, quoted};
+
+const DAY: u32 = 24 * 3600;
+/// The latest time of a service day. The longest train journeys take about a week.
+const TIME_LIMIT: u32 = 10 * DAY;
+
+/// Seconds from the start of the service day, unless the cell is empty.
+#[inline]
+fn time_in(row: &Row, column: usize) -> Result<Option<u32>> {
+    let cell = row.text(column);
+    // Nearly every cell of the largest file has this one form.
+    if let &[h, hh, b':', m @ b'0'..=b'5', mm, b':', s @ b'0'..=b'5', ss] = cell.as_bytes()
+        && [h, hh, mm, ss].iter().all(u8::is_ascii_digit)
+    {
+        let number = |tens: u8, ones: u8| u32::from(tens - b'0') * 10 + u32::from(ones - b'0');
+        return Ok(Some(number(h, hh) * 3600 + number(m, mm) * 60 + number(s, ss)));
+    }
+    if cell.is_empty() {
+        return Ok(None);
+    }
+    let seconds = clock(cell).map(|time| (time.0 / Span::SECOND.0) as u32).filter(|seconds| *seconds <= TIME_LIMIT);
+    seconds.map(Some).ok_or_else(|| row.bad_cell(column, "a time such as 07:30:00 or 25:10:00, up to 240:00:00"))
+}
+
+/// Gives each trip its calls. A trip that cannot be run is left with none.
+pub(super) fn stop_times(text: Text, trips: &mut [Trip], trip_ids: &Ids, stops: &Ids, notes: &mut Notes) -> Result<()> {
+    let (mut table, [trip, arrival, departure, stop, sequence]) = Table::with_header(
+        text,
+        [&["trip_id"], &["arrival_time"], &["departure_time"], &["stop_id"], &["stop_sequence"]],
+    )?;
+    let mut calls: Vec<Vec<(u64, Call)>> = vec![Vec::new(); trips.len()];
+    let (mut unplaced, mut tripless) = (0, 0);
+    // A trip's rows usually stand together.
+    let (mut latest_id, mut latest) = (String::new(), None);
+    while let Some(row) = table.next_row()? {
+        if row.text(trip) != latest_id {
+            row.text(trip).clone_into(&mut latest_id);
+            latest = trip_ids.get(&latest_id);
+        }
+        tripless += usize::from(latest.is_none());
+        let Some(Some(trip)) = latest else { continue };
+        // Service on demand names a zone in place of a stop.
+        let at = if row.text(stop).is_empty() { None } else { stops.required(&row, stop, "stops.txt")? };
+        let (arrival, departure) = (time_in(&row, arrival)?, time_in(&row, departure)?);
+        let times = arrival.or(departure).zip(departure.or(arrival)).map(<[u32; 2]>::from);
+        match at {
+            Some(stop) => calls[trip].push((row.whole(sequence)?, Call { stop: stop as u32, times })),
+            None => unplaced += 1,
+        }
+    }
+    let (mut untimed, mut short) = (0, 0);
+    for (trip, mut calls) in trips.iter_mut().zip(calls) {
+        calls.sort_by_key(|(sequence, _)| *sequence);
+        calls.dedup();
+        if let Some(pair) = calls.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            let problem = format!("the trip {} has two rows with the `stop_sequence` {}", quoted(&trip.id), pair[0].0);
+            return Err(Error::new(problem, "number its stops in order").in_file(table.file()));
+        }
+        let is_timed = |(_, call): &(u64, Call)| call.times.is_some();
+        match calls.iter().position(is_timed).zip(calls.iter().rposition(is_timed)) {
+            Some((first, last)) if first < last => {
+                trip.calls = calls[first..=last].iter().map(|(_, call)| *call).collect();
+                untimed += calls.len() - trip.calls.len();
+                carry_past_midnight(&mut trip.calls);
+            }
+            _ => short += 1,
+        }
+    }
+    for (count, noun, why) in [
+        (tripless, "row", "whose trip is not in trips.txt"),
+        (unplaced, "row", "whose stop has no place"),
+        (untimed, "row", "before a trip's first time or after its last"),
+        (short, "trip", "with fewer than two times"),
+    ] {
+        if count > 0 {
+            notes.about(table.file(), format!("left out {} {why}", counted(count, noun)));
+        }
+    }
+    Ok(())
+}
+
+/// Takes 00:05 after 23:55 as 24:05, which is how the specification wants it written.
+fn carry_past_midnight(calls: &mut [Call]) {
+    let mut latest = 0;
+    for time in calls.iter_mut().filter_map(|call| call.times.as_mut()).flatten() {
+        if *time + DAY / 2 < latest && *time < DAY {
+            *time += DAY;
+        }
+        latest = *time;
+    }
+}
+
+pub(super) fn frequencies(text: Text, trips: &mut [Trip], ids: &Ids) -> Result<()> {
+    let (mut table, [trip, start, end, headway]) =
+        Table::with_header(text, [&["trip_id"], &["start_time"], &["end_time"], &["headway_secs"]])?;
+    while let Some(row) = table.next_row()? {
+        let time = |column| time_in(&row, column)?.ok_or_else(|| row.bad_cell(column, "a time such as 07:30:00"));
+        let seconds = u32::try_from(row.whole(headway)?).ok().filter(|seconds| *seconds > 0);
+        let headway = seconds.ok_or_else(|| row.bad_cell(headway, "a number of seconds above zero"))?;
+        let frequency = Frequency { start: time(start)?, end: time(end)?, headway };
+        if frequency.end < frequency.start {
+            return Err(row.bad_cell(end, "a time after `start_time`, such as 25:00:00 for one past midnight"));
+        }
+        if let Some(trip) = ids.required(&row, trip, "trips.txt")? {
+            trips[trip].frequencies.push(frequency);
+        }
+    }
+    for trip in trips {
+        trip.frequencies.sort_by_key(|frequency| (frequency.start, frequency.end, frequency.headway));
+        trip.frequencies.dedup();
+    }
+    Ok(())
+}

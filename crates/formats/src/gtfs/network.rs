@@ -1,0 +1,117 @@
+//! Stops, routes, shapes and trips: the tables that define ids.
+
+use muletrain_mobility::LonLat;
+use muletrain_mobility::timetable::{Route, Stop, Transport, Trip};
+
+use super::Ids;
+use crate::places::place_in;
+use crate::{Notes, Result, Table, Text, counted};
+
+/// What feeds write for a place that they do not know.
+const NOWHERE: LonLat = LonLat { lon: 0.0, lat: 0.0 };
+
+pub(super) fn stops(text: Text, notes: &mut Notes) -> Result<(Vec<Stop>, Ids)> {
+    let (mut table, [id, lat, lon]) = Table::with_header(text, [&["stop_id"], &["stop_lat"], &["stop_lon"]])?;
+    let name = table.column(&["stop_name"]);
+    let (mut stops, mut ids) = (Vec::new(), Ids::default());
+    while let Some(row) = table.next_row()? {
+        let id = row.name(id)?;
+        // Passages and boarding areas within a station need no place.
+        let is_placed = !(row.text(lat).is_empty() && row.text(lon).is_empty());
+        let place = is_placed.then(|| place_in(&row, lat, lon)).transpose()?.filter(|place| *place != NOWHERE);
+        let stop = place.map(|place| Stop { id: id.into(), name: row.optional(name).unwrap_or(id).into(), place });
+        ids.define(&row, id, stop, &mut stops)?;
+    }
+    let garbled = stops.iter().filter(|stop| stop.name.contains(char::REPLACEMENT_CHARACTER)).count();
+    if garbled > 0 {
+        let remark =
+            format!("is not UTF-8, so letters are lost from {}; name those stops by id", counted(garbled, "name"));
+        notes.about(table.file(), remark);
+    }
+    Ok((stops, ids))
+}
+
+/// The kind of vehicle for a `route_type`, basic or extended.
+fn transport(route_type: u64) -> Transport {
+    match route_type {
+        3 | 11 | 200..=299 | 700..=899 => Transport::Bus,
+        0 | 900..=999 => Transport::Tram,
+        1 | 12 | 400..=699 => Transport::Metro,
+        2 | 100..=199 | 300..=399 => Transport::Rail,
+        4 | 1000..=1099 | 1200..=1299 => Transport::Ferry,
+        5..=7 | 1300..=1499 => Transport::Cable,
+        _ => Transport::Other,
+    }
+}
+
+pub(super) fn routes(text: Text) -> Result<(Vec<Route>, Ids)> {
+    let (mut table, [id, kind]) = Table::with_header(text, [&["route_id"], &["route_type"]])?;
+    let (short, long) = (table.column(&["route_short_name"]), table.column(&["route_long_name"]));
+    let (mut routes, mut ids) = (Vec::new(), Ids::default());
+    while let Some(row) = table.next_row()? {
+        let id = row.name(id)?;
+        let route = Route {
+            id: id.into(),
+            name: row.optional(short).or(row.optional(long)).unwrap_or(id).into(),
+            long_name: row.optional(long).unwrap_or_default().into(),
+            transport: transport(row.whole(kind)?),
+        };
+        ids.define(&row, id, Some(route), &mut routes)?;
+    }
+    Ok((routes, ids))
+}
+
+pub(super) fn shapes(text: Text) -> Result<(Vec<Vec<LonLat>>, Ids)> {
+    let (mut table, [id, lat, lon, sequence]) =
+        Table::with_header(text, [&["shape_id"], &["shape_pt_lat"], &["shape_pt_lon"], &["shape_pt_sequence"]])?;
+    let (mut shapes, mut ids) = (Vec::<Vec<(u64, LonLat)>>::new(), Ids::default());
+    while let Some(row) = table.next_row()? {
+        let (at, place) = (ids.get_or_add(row.name(id)?, &mut shapes), place_in(&row, lat, lon)?);
+        if place != NOWHERE {
+            shapes[at].push((row.whole(sequence)?, place));
+        }
+    }
+    let in_order = |mut points: Vec<(u64, LonLat)>| {
+        points.sort_by_key(|(sequence, _)| *sequence);
+        points.into_iter().map(|(_, place)| place).collect()
+    };
+    Ok((shapes.into_iter().map(in_order).collect(), ids))
+}
+
+/// The trips, as yet without their calls, and the names of their blocks.
+pub(super) fn trips(
+    text: Text,
+    [routes, services, shapes]: [&Ids; 3],
+    notes: &mut Notes,
+) -> Result<(Vec<Trip>, Ids, Vec<String>)> {
+    let (mut table, [id, route, service]) = Table::with_header(text, [&["trip_id"], &["route_id"], &["service_id"]])?;
+    let (shape, block) = (table.column(&["shape_id"]), table.column(&["block_id"]));
+    let (mut trips, mut ids) = (Vec::new(), Ids::default());
+    let (mut blocks, mut block_ids) = (Vec::<String>::new(), Ids::default());
+    let mut dateless = 0;
+    while let Some(row) = table.next_row()? {
+        let id = row.name(id)?;
+        let (route, service) =
+            (routes.required(&row, route, "routes.txt")?, services.get(row.name(service)?).flatten());
+        dateless += usize::from(service.is_none());
+        let shape = row.optional(shape).and_then(|shape| shapes.get(shape)).flatten();
+        let block = row.optional(block).map(|name| {
+            let at = block_ids.get_or_add(name, &mut blocks);
+            name.clone_into(&mut blocks[at]);
+            at
+        });
+        let trip = route.zip(service).map(|(route, service)| Trip {
+            id: id.into(),
+            route,
+            service,
+            shape,
+            block,
+            ..Trip::default()
+        });
+        ids.define(&row, id, trip, &mut trips)?;
+    }
+    if dateless > 0 {
+        notes.about(table.file(), format!("left out {} whose service is in no calendar", counted(dateless, "trip")));
+    }
+    Ok((trips, ids, blocks))
+}

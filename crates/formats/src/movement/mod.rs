@@ -1,0 +1,150 @@
+//! Recorded movement, in any of five forms.
+
+mod gps;
+mod scripts;
+mod snapshots;
+mod tracks;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{fmt, fs};
+
+use muletrain_core::{Span, Time, suggest};
+use muletrain_mobility::Projection;
+use muletrain_mobility::models::Recorded;
+
+use self::tracks::Tracks;
+use crate::{Error, Notes, Result, Text, quoted};
+
+/// A form of recorded movement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MovementFormat {
+    /// Fixes as CSV: under a header, or as `id,time,longitude,latitude` without one.
+    Gps,
+    /// SUMO's floating car data.
+    Sumo,
+    /// The movement commands of ns-2.
+    Ns2,
+    /// The ONE's external movement: a line of bounds, then `time id x y`.
+    One,
+    /// BonnMotion: a node on each line, as `time x y` over and over.
+    BonnMotion,
+}
+
+impl MovementFormat {
+    /// Every form.
+    pub const ALL: [Self; 5] = [Self::Gps, Self::Sumo, Self::Ns2, Self::One, Self::BonnMotion];
+
+    /// What users call it.
+    pub fn name(self) -> &'static str {
+        ["gps", "sumo", "ns2", "one-movement", "bonnmotion"][self as usize]
+    }
+
+    /// The form of a file, or of the first file in a folder. `None` if it is no recorded movement.
+    pub fn of(path: &Path) -> Result<Option<Self>> {
+        Ok(Self::of_text(&Text::open(&files(path)?[0])?))
+    }
+
+    fn of_text(text: &Text) -> Option<Self> {
+        [Self::Sumo, Self::Ns2, Self::Gps, Self::One, Self::BonnMotion].into_iter().find(|format| match format {
+            Self::Sumo => snapshots::is_sumo(text),
+            Self::Ns2 => scripts::is_ns2(text),
+            Self::Gps => gps::is_gps(text),
+            Self::One => snapshots::is_one(text),
+            Self::BonnMotion => scripts::is_bonnmotion(text),
+        })
+    }
+}
+
+impl fmt::Display for MovementFormat {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for MovementFormat {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|format| format.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            format!("{} is not a form of movement; {}", quoted(text), suggest::remedy(text, Self::ALL.map(Self::name)))
+        })
+    }
+}
+
+/// How movement is read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MovementOptions {
+    /// The form, if it is not to be recognised from the content.
+    pub format: Option<MovementFormat>,
+    /// A node is off during a longer gap between two of its fixes. By default [`LONGEST_GAP`], and in the output of
+    /// a simulator, any step that the node is missing from.
+    pub max_gap: Option<Span>,
+    /// How degrees become metres. By default, around the middle of the fixes.
+    pub projection: Option<Projection>,
+}
+
+/// The longest gap in a GPS track that is bridged by default.
+pub const LONGEST_GAP: Span = Span(5 * Span::MINUTE.0);
+
+/// The movement in a file or a folder.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recording {
+    /// The form that it was read in.
+    pub format: MovementFormat,
+    /// The name of each member of the movement, in order of name. There is at least one.
+    pub names: Vec<String>,
+    /// Their tracks, in metres.
+    pub movement: Recorded,
+    /// How degrees became metres. `None` if the file is in metres.
+    pub projection: Option<Projection>,
+    /// From the first fix to the last.
+    pub span: Range<Time>,
+}
+
+impl Recording {
+    /// Reads a file, plain or gzipped, or every file in a folder. Notes say what was left out.
+    pub fn read(path: &Path, options: &MovementOptions, notes: &mut Notes) -> Result<Self> {
+        let (mut tracks, mut format) = (Tracks::default(), options.format);
+        let files = files(path)?;
+        for file in &files {
+            let text = Text::open(file)?;
+            if files.len() > 1 && text.head().all(|line| line.trim().is_empty()) {
+                continue;
+            }
+            format = format.or_else(|| MovementFormat::of_text(&text));
+            match format.ok_or_else(|| gps::why_not(&text))? {
+                MovementFormat::Gps => gps::read(text, &mut tracks)?,
+                MovementFormat::Sumo => snapshots::read_sumo(&text, &mut tracks)?,
+                MovementFormat::One => snapshots::read_one(text, &mut tracks)?,
+                _ if files.len() > 1 => {
+                    return Err(Error::new("is a whole scenario, among other files", "name it alone").in_file(file));
+                }
+                MovementFormat::Ns2 => scripts::read_ns2(text, &mut tracks)?,
+                MovementFormat::BonnMotion => scripts::read_bonnmotion(text, &mut tracks)?,
+            }
+        }
+        tracks.finish(path, format.unwrap_or(MovementFormat::Gps), options, notes)
+    }
+}
+
+/// The files that [`Recording::read`] takes from a path, in order: at least one.
+pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> = entries.map_err(|cause| Error::reading(path, &cause))?;
+    files.retain(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_aside = [".", "readme", "license", "licence", "thumbs.db"].iter().any(|start| name.starts_with(start));
+        file.is_file() && !is_aside
+    });
+    files.sort();
+    if files.is_empty() { Err(Error::new("has no files in it", "check the path").in_file(path)) } else { Ok(files) }
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.replace(',', ".").parse::<f64>().is_ok_and(f64::is_finite)
+}

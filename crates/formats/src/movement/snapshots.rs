@@ -1,0 +1,77 @@
+//! Simulators' output that gives every node's position at every step: SUMO's and The ONE's.
+
+use muletrain_core::Time;
+use muletrain_mobility::{Bounds, LonLat, Point};
+
+use super::is_number;
+use super::tracks::Tracks;
+use crate::table::clock;
+use crate::xml::{self, Tag};
+use crate::{Error, Result, Table, Text, input, quoted};
+
+pub(super) fn is_sumo(text: &Text) -> bool {
+    text.head().any(|line| line.contains("<fcd-export"))
+}
+
+pub(super) fn read_sumo(text: &Text, tracks: &mut Tracks) -> Result<()> {
+    let mut now = None;
+    xml::for_each_tag(text.file(), input::open(text.file())?, |tag| {
+        let Tag::Open(element) = tag else { return Ok(()) };
+        match element.name() {
+            b"timestep" => {
+                let [time] = element.attributes(["time"])?.map(Option::unwrap_or_default);
+                let wrong = || Error::new(format!("the time is {}", quoted(&time)), "write a number of seconds");
+                now = Some(Time::parse_seconds(&time).or_else(|| Some(Time::ZERO + clock(&time)?)).ok_or_else(wrong)?);
+            }
+            b"vehicle" | b"person" | b"container" => {
+                let [id, x, y] = element.attributes(["id", "x", "y"])?;
+                let stray = || Error::new("a position lacks its `id` or its timestep", "write it with --fcd-output");
+                let (id, time) = id.zip(now).ok_or_else(stray)?;
+                // A person and a vehicle may have the same id.
+                let name = if element.name() == b"vehicle" {
+                    id
+                } else {
+                    format!("{}-{id}", element.name().escape_ascii()).into()
+                };
+                tracks.add(&name, time, Point::new(xml::number("x", x)?, xml::number("y", y)?));
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    // Only a comment says that `x` and `y` are degrees, and it may be gone. No road network is under 3 m across.
+    let says_degrees = text.head().any(|line| line.contains("fcd-output.geo") && line.contains("true"));
+    tracks.degrees = Bounds::around(tracks.fixes().map(|fix| fix.point)).is_some_and(|bounds| {
+        [bounds.low, bounds.high].iter().all(|corner| LonLat::new(corner.x, corner.y).is_some())
+            && (says_degrees || bounds.size().x.max(bounds.size().y) < 3.0)
+    });
+    Ok(())
+}
+
+/// Whether cells are `minTime maxTime minX maxX minY maxY`, perhaps with two more for height.
+fn is_bounds(cells: &[String]) -> bool {
+    matches!(cells.len(), 6 | 8) && cells.iter().all(|cell| is_number(cell))
+}
+
+fn is_position(cells: &[String]) -> bool {
+    matches!(cells, [time, _, x, y] | [time, _, x, y, _] if [time, x, y].iter().all(|cell| is_number(cell)))
+}
+
+pub(super) fn is_one(text: &Text) -> bool {
+    let line_of = |fit: fn(&[String]) -> bool| Table::first_fit(text, fit).map(|(line, _)| line);
+    line_of(is_bounds).zip(line_of(is_position)).is_some_and(|(bounds, position)| bounds < position)
+}
+
+pub(super) fn read_one(text: Text, tracks: &mut Tracks) -> Result<()> {
+    let lacking = Error::new("has no rows of the form `time id x y`", "check --format").in_file(text.file());
+    let mut table = Table::without_header(text, |cells| is_bounds(cells) || is_position(cells))?.ok_or(lacking)?;
+    let mut is_first = true;
+    while let Some(row) = table.next_row()? {
+        match (row.width(), std::mem::take(&mut is_first)) {
+            (6 | 8, true) => {}
+            (4 | 5, _) => tracks.add(row.name(1)?, row.time(0)?, Point::new(row.number(2)?, row.number(3)?)),
+            (width, _) => return Err(row.error(format!("the row has {width} cells"), "write `time id x y`")),
+        }
+    }
+    Ok(())
+}

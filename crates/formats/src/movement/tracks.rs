@@ -1,0 +1,146 @@
+//! Fixes in any order, to tracks in metres with their gaps marked.
+
+use std::path::Path;
+
+use muletrain_core::{Span, Time};
+use muletrain_mobility::models::{Fix, Recorded};
+use muletrain_mobility::{LonLat, Point, Projection};
+use rustc_hash::FxHashMap;
+
+use super::{LONGEST_GAP, MovementFormat, MovementOptions, Recording};
+use crate::{Error, Notes, Result, counted, name_order};
+
+/// A move of more than so many metres, at more than so many metres a second (400 km/h), is a fault of the receiver.
+const JUMP: (f64, f64) = (200.0, 111.0);
+/// The farthest that a node may be from the origin, in metres.
+const FARTHEST: f64 = 1e8;
+
+#[derive(Default)]
+pub(super) struct Tracks {
+    by_name: FxHashMap<String, usize>,
+    tracks: Vec<(String, Vec<Fix>)>,
+    /// Whether `x` is longitude and `y` latitude.
+    pub degrees: bool,
+}
+
+impl Tracks {
+    /// A node's fixes so far.
+    pub fn of(&mut self, name: &str) -> &mut Vec<Fix> {
+        let at = self.by_name.get(name).copied().unwrap_or_else(|| {
+            self.by_name.insert(name.to_owned(), self.tracks.len());
+            self.tracks.push((name.to_owned(), Vec::new()));
+            self.tracks.len() - 1
+        });
+        &mut self.tracks[at].1
+    }
+
+    pub fn add(&mut self, name: &str, time: Time, point: Point) {
+        self.of(name).push(Fix { time, point, joined: true });
+    }
+
+    pub fn fixes(&self) -> impl Iterator<Item = &Fix> {
+        self.tracks.iter().flat_map(|(_, fixes)| fixes)
+    }
+
+    pub fn finish(
+        mut self,
+        path: &Path,
+        format: MovementFormat,
+        options: &MovementOptions,
+        notes: &mut Notes,
+    ) -> Result<Recording> {
+        let refuse = |problem: &str, remedy: &str| Err(Error::new(problem, remedy).in_file(path));
+        let mut say = |count: usize, noun: &str, remark: &str| {
+            if count > 0 {
+                notes.about(path, remark.replace('#', &counted(count, noun)));
+            }
+        };
+        if self.fixes().any(|fix| !(fix.point.x.abs() <= FARTHEST && fix.point.y.abs() <= FARTHEST)) {
+            return refuse("has a position more than 100,000 km from the origin", "give positions in metres");
+        }
+        let mut projection = None;
+        if self.degrees {
+            say(
+                self.remove(|fixes| fixes.retain(|fix| fix.point != Point::default())),
+                "position",
+                "left out # at 0, 0",
+            );
+            let place = |fix: &Fix| LonLat { lon: fix.point.x, lat: fix.point.y };
+            projection = options.projection.or_else(|| Projection::around(self.fixes().map(place)));
+            for (fix, projection) in self.tracks.iter_mut().flat_map(|(_, fixes)| fixes).zip(projection.iter().cycle())
+            {
+                fix.point = projection.project(place(fix));
+            }
+        }
+        let is_script = matches!(format, MovementFormat::Ns2 | MovementFormat::BonnMotion);
+        if !is_script {
+            let repeats = self.remove(|fixes| {
+                let by_place = |x: Point, y: Point| x.x.total_cmp(&y.x).then(x.y.total_cmp(&y.y));
+                fixes.sort_by(|x, y| x.time.cmp(&y.time).then_with(|| by_place(x.point, y.point)));
+                fixes.dedup_by_key(|fix| fix.time);
+            });
+            say(repeats, "position", "left out # with the same node and time as another");
+            let longest = options.max_gap.unwrap_or_else(|| match format {
+                MovementFormat::Gps => LONGEST_GAP,
+                MovementFormat::One => Span(self.usual_step().0 * 3 / 2).max(LONGEST_GAP),
+                _ => Span(self.usual_step().0 * 3 / 2),
+            });
+            let gaps = self.cut(|time, _| time > longest);
+            say(gaps, "gap", &format!("nodes are off during # of more than {longest} between positions"));
+        }
+        if format == MovementFormat::Gps && self.degrees {
+            let jumps = self.cut(|time, metres| metres > JUMP.0 && metres > JUMP.1 * time.as_secs_f64());
+            say(jumps, "jump", "nodes are off during # faster than 400 km/h");
+        }
+        let times = || self.fixes().map(|fix| fix.time);
+        let Some((start, end)) = times().min().zip(times().max()) else {
+            return refuse("has no positions", "check that it is the right file");
+        };
+        self.tracks.retain(|(_, fixes)| !fixes.is_empty());
+        if is_script {
+            // A script's nodes are there throughout: before their first move, and after their last.
+            for (_, fixes) in &mut self.tracks {
+                fixes.insert(0, Fix { time: start, ..fixes[0] });
+                fixes.push(Fix { time: Time::NEVER, joined: true, ..fixes[fixes.len() - 1] });
+            }
+        }
+        self.tracks.sort_by(|(x, _), (y, _)| name_order(x, y));
+        let (names, tracks) = self.tracks.into_iter().unzip();
+        let (names, movement): (Vec<String>, _) = (names, Recorded { tracks });
+        if start == end || (0..names.len()).all(|member| movement.legs_of(member).next().is_none()) {
+            let remedy = "check that one column names the vehicle, not the row; if positions are rare, raise `max_gap`";
+            return refuse("has no node with two positions close enough in time to join", remedy);
+        }
+        Ok(Recording { format, names, movement, projection, span: start..end })
+    }
+
+    /// Changes each track, and counts the fixes that go.
+    fn remove(&mut self, change: impl Fn(&mut Vec<Fix>)) -> usize {
+        let before = self.fixes().count();
+        self.tracks.iter_mut().for_each(|(_, fixes)| change(fixes));
+        before - self.fixes().count()
+    }
+
+    /// Parts the fixes whose time and distance apart pass a test, and counts them.
+    fn cut(&mut self, is_apart: impl Fn(Span, f64) -> bool) -> usize {
+        let mut count = 0;
+        for (_, fixes) in &mut self.tracks {
+            for at in 1..fixes.len() {
+                let (from, to) = (fixes[at - 1], &mut fixes[at]);
+                if to.joined && is_apart(to.time - from.time, from.point.distance(to.point)) {
+                    to.joined = false;
+                    count += 1;
+                }
+            }
+        }
+        count
+    }
+
+    /// The median time from one of a node's fixes to the next.
+    fn usual_step(&self) -> Span {
+        let steps = self.tracks.iter().flat_map(|(_, fixes)| fixes.array_windows().map(|[x, y]| y.time - x.time));
+        let mut steps: Vec<Span> = steps.collect();
+        let middle = steps.len() / 2;
+        if steps.is_empty() { Span::ZERO } else { *steps.select_nth_unstable(middle).1 }
+    }
+}

@@ -1,0 +1,55 @@
+//! Places as the points of a GeoJSON file (RFC 7946).
+
+use serde_json::Value;
+
+use super::{DEADLINE, Location, NAME, PlaceRow, VOLUME, demands, on_earth};
+use crate::table::Names;
+use crate::{Error, Result, Text};
+
+/// The largest file, in bytes: a few hundred thousand places.
+const FILE_LIMIT: usize = 100_000_000;
+
+pub(super) fn is_geojson(text: &Text) -> bool {
+    text.head().find(|line| !line.trim().is_empty()).is_some_and(|line| line.trim_start().starts_with('{'))
+}
+
+pub(super) fn read(text: Text) -> Result<Vec<PlaceRow>> {
+    let file = text.file().to_owned();
+    let document: Value = serde_json::from_str(&text.into_string(FILE_LIMIT)?).map_err(|cause| {
+        Error::new(format!("is not JSON ({cause})"), "export it again").in_file(&file).at_line(cause.line() as u64)
+    })?;
+    let features = match &document["features"] {
+        Value::Array(features) => features,
+        _ if document["type"] == "Feature" => std::slice::from_ref(&document),
+        _ => return Err(Error::new("has no features", "give a GeoJSON FeatureCollection of points").in_file(file)),
+    };
+    let read = |(feature, number): (&Value, usize)| {
+        place(feature).map_err(|problem| Error::new(format!("feature {number}: {problem}"), "").in_file(&file))
+    };
+    features.iter().zip(1..).map(read).collect()
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    let text = value.as_str().map(|text| text.trim().to_owned()).or_else(|| Some(value.as_number()?.to_string()));
+    text.filter(|text| !text.is_empty())
+}
+
+fn place(feature: &Value) -> Result<PlaceRow, String> {
+    let property = |names: Names| {
+        let properties = feature["properties"].as_object()?;
+        let named = |name: &&str| properties.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+        names.iter().filter_map(named).find_map(|(_, value)| text_of(value))
+    };
+    let geometry = &feature["geometry"];
+    let position = match geometry["type"].as_str() {
+        Some("Point") => &geometry["coordinates"],
+        Some("MultiPoint") if geometry["coordinates"][1].is_null() => &geometry["coordinates"][0],
+        _ => return Err("it is not a single point; export a layer of points, such as centroids".into()),
+    };
+    let (lon, lat) = (position[0].as_f64().zip(position[1].as_f64()))
+        .ok_or("its coordinates are not two numbers; write [longitude, latitude]")?;
+    let location = Location::Earth(on_earth(lat, lon).map_err(|(problem, remedy)| format!("{problem}; {remedy}"))?);
+    let name = property(NAME).or_else(|| text_of(&feature["id"])).ok_or("it has no name; add the property `name`")?;
+    let (volume, deadline) = demands(property(VOLUME), property(DEADLINE))?;
+    Ok(PlaceRow { name, location, volume, deadline, line: None })
+}

@@ -1,0 +1,56 @@
+//! How much data a site makes.
+
+use std::fmt;
+use std::str::FromStr;
+
+use muletrain_core::units::UnitError;
+use muletrain_core::{Bytes, Span};
+
+/// So many bytes in so long, such as `50MB/day`. Both are above zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Volume {
+    /// The bytes.
+    pub bytes: Bytes,
+    /// The time in which they are made.
+    pub per: Span,
+}
+
+impl Volume {
+    /// The time in which `size` bytes are made, to the microsecond, and at least one.
+    pub fn time_for(self, size: Bytes) -> Span {
+        let micros = u128::from(size.0) * self.per.0 as u128 / u128::from(self.bytes.0);
+        Span(micros.clamp(1, Span::LIMIT.0 as u128) as i64)
+    }
+
+    /// The bytes that are made in a span, rounded down.
+    pub fn made_in(self, span: Span) -> Bytes {
+        Bytes((u128::from(self.bytes.0) * span.0 as u128 / self.per.0 as u128).min(Bytes::LIMIT.0.into()) as u64)
+    }
+}
+
+impl FromStr for Volume {
+    type Err = UnitError;
+
+    fn from_str(text: &str) -> Result<Self, UnitError> {
+        let wrong = |problem: &str| UnitError::new(text, format!("{problem}; write a volume such as 50MB/day"));
+        let parts = text.split_once('/').or_else(|| text.split_once(" per "));
+        let (bytes, per) = parts.ok_or_else(|| wrong("does not say how much in how long"))?;
+        let per = match per.trim().to_lowercase().as_str() {
+            "month" => Span::DAY * 30,
+            "year" => Span::DAY * 365,
+            unit if unit.starts_with(char::is_alphabetic) => format!("1{unit}").parse()?,
+            span => span.parse()?,
+        };
+        let bytes: Bytes = bytes.trim().parse()?;
+        if bytes == Bytes::ZERO || per == Span::ZERO { Err(wrong("has a zero in it")) } else { Ok(Self { bytes, per }) }
+    }
+}
+
+impl fmt::Display for Volume {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.per {
+            Span::DAY => f.pad(&format!("{}/day", self.bytes)),
+            per => f.pad(&format!("{}/{per}", self.bytes)),
+        }
+    }
+}
