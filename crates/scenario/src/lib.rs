@@ -3,10 +3,13 @@
 //! A [`Scenario`] holds the [`settings`], from a file and from dotted keys. A [`World`] is its nodes and their
 //! contacts, which are computed once for all the runs that share them.
 
+mod defaults;
 mod scenario;
+mod scene;
 mod select;
 pub mod settings;
 mod world;
 
 pub use scenario::Scenario;
+pub use scene::{Scene, Troupe};
 pub use world::{LinkSource, Links, World};

@@ -140,6 +140,11 @@ impl Scenario {
         self.settings.for_contacts() == other.settings.for_contacts()
     }
 
+    /// Whether the scenario's file has this dotted key.
+    pub(crate) fn file_sets(&self, key: &str) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.lines.contains_key(key))
+    }
+
     /// An error about the setting with this dotted key.
     pub fn error(&self, key: &str, problem: impl AsRef<str>, remedy: impl Into<String>) -> Error {
         let error =

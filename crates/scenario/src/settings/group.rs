@@ -1,9 +1,12 @@
 //! Groups of nodes.
 
-use muletrain_core::{Bytes, Rate};
+use std::path::PathBuf;
+
+use muletrain_core::units::Distance;
+use muletrain_core::{Bytes, Rate, Span};
 use serde::{Deserialize, Serialize};
 
-use super::{List, Traffic, Written};
+use super::{List, Movement, Place, Radio, Traffic, Written};
 
 /// Nodes with settings of their own. A node is in one group at most.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,15 +14,30 @@ use super::{List, Traffic, Written};
 pub struct Group {
     /// What traffic and dotted keys call it.
     pub name: String,
-    /// Its nodes: names, ranges of numbers such as `1..20`, or patterns such as `bus*`.
+    /// Its nodes in a trace: names, ranges of numbers such as `1..20`, or patterns such as `bus*`.
     #[serde(default)]
     pub nodes: List,
-    /// Whether they move. Access points and sites are fixed by default, and the rest mobile.
+    /// How many nodes it has, where there is no trace.
+    pub count: Option<usize>,
+    /// What their names start with, before their number. By default the group's name.
+    pub prefix: Option<String>,
+    /// How they move.
+    pub movement: Option<Movement>,
+    /// Where they stand.
+    pub place: Option<Place>,
+    /// Whether they move. Placed nodes, and the access points and sites of a trace, are fixed by default, and the rest mobile.
     pub role: Option<Role>,
     /// The buffer of each.
     pub buffer: Option<Written<Bytes>>,
     /// The rate of each.
     pub rate: Option<Written<Rate>>,
+    /// The range of each.
+    pub range: Option<Written<Distance>>,
+    /// The set-up time of their links.
+    pub setup: Option<Written<Span>>,
+    /// The radios of each. By default one, named `main`.
+    #[serde(rename = "radio")]
+    pub radios: Option<Vec<Radio>>,
     /// The scheme that they run, whichever the other nodes run.
     pub scheme: Option<String>,
     /// Makes them access points of the sink with this name.
@@ -44,7 +62,7 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Uplink {
-    /// The base station's name.
+    /// The base station's name; or a placed group, of which each site takes the nearest node.
     pub to: String,
     /// How fast it is. By default, the group's rate.
     pub rate: Option<Written<Rate>>,
@@ -53,6 +71,19 @@ pub struct Uplink {
 impl Group {
     /// Whether its nodes move.
     pub fn role(&self) -> Role {
-        self.role.unwrap_or(if self.sink.is_some() || self.uplink.is_some() { Role::Fixed } else { Role::Mobile })
+        let stands =
+            self.place.is_some() || (self.movement.is_none() && (self.sink.is_some() || self.uplink.is_some()));
+        self.role.unwrap_or(if stands { Role::Fixed } else { Role::Mobile })
+    }
+
+    /// The names of `count` nodes that have none of their own.
+    pub(crate) fn numbered_names(&self, count: usize) -> Vec<String> {
+        (1..=count).map(|number| format!("{}{number}", self.prefix.as_ref().unwrap_or(&self.name))).collect()
+    }
+
+    /// Every file that it reads.
+    pub(crate) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let traffic = self.traffic.iter_mut().filter_map(|traffic| traffic.file.as_mut());
+        traffic.chain(self.movement.as_mut().and_then(Movement::path_mut))
     }
 }

@@ -1,19 +1,19 @@
 //! The nodes of a scenario and their contacts: all that does not depend on routing or traffic.
 
-mod buses;
 mod groups;
 mod links;
 mod recorded;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use muletrain_core::{Contact, NodeId, Span, Time};
 use muletrain_formats::trace::TraceFormat;
 use muletrain_formats::{NodeNames, Notes, Result};
 
 pub use self::links::{LinkSource, Links};
-use crate::Scenario;
 use crate::settings::{Role, Settings};
+use crate::{Scenario, Scene, scene};
 
 /// Nodes and their contacts. It is made once, and serves every run whose scenario
 /// [shares it](Scenario::shares_world_with).
@@ -32,6 +32,8 @@ pub struct World {
     pub title: String,
     /// The form of the trace and its number of rows, if it is one.
     pub trace: Option<(TraceFormat, usize)>,
+    /// The map and the trajectories, if the contacts come from movement.
+    pub scene: Option<Arc<Scene>>,
 }
 
 impl World {
@@ -43,7 +45,7 @@ impl World {
         }
         match &scenario.settings.contacts.file {
             Some(file) => recorded::world(scenario, file, notes),
-            None => buses::world(scenario),
+            None => scene::world(scenario, notes),
         }
     }
 
@@ -67,15 +69,6 @@ impl World {
         match self.links.contacts(end) {
             all @ Cow::Borrowed(_) if end >= self.end => all,
             all => all.iter().take_while(|c| c.start <= end).map(|c| Contact { end: c.end.min(end), ..*c }).collect(),
-        }
-    }
-}
-
-impl Scenario {
-    /// Makes a scenario that names no source of contacts the built-in one, keeping whatever it does set.
-    pub fn default_to_built_in(&mut self) {
-        if self.settings.contacts.file.is_none() && self.settings.groups.is_empty() {
-            buses::fill_in(&mut self.settings);
         }
     }
 }

@@ -10,7 +10,7 @@ use muletrain_formats::trace::{Trace, TraceOptions};
 use muletrain_formats::{Notes, Result, counted};
 
 use super::{LinkSource, Links, World, groups};
-use crate::Scenario;
+use crate::{Scenario, scene};
 
 struct Recorded {
     contacts: Vec<Contact>,
@@ -33,6 +33,7 @@ impl LinkSource for Recorded {
 }
 
 pub(super) fn world(scenario: &Scenario, file: &Path, notes: &mut Notes) -> Result<World> {
+    scene::refuse_on_a_trace(scenario)?;
     let given = &scenario.settings.contacts;
     let options = TraceOptions {
         format: given.format.map(|format| format.0),
@@ -54,5 +55,5 @@ pub(super) fn world(scenario: &Scenario, file: &Path, notes: &mut Notes) -> Resu
     let name = file.file_name().unwrap_or(file.as_os_str()).display();
     let title = format!("{name}: {}, {}", counted(met.len(), "node"), counted(contacts.len(), "contact"));
     let links = Box::new(Recorded { contacts, bytes, stream: OnceLock::new() });
-    Ok(World { nodes, group_of, start, end, links, title, trace: Some((format, rows)) })
+    Ok(World { nodes, group_of, start, end, links, title, trace: Some((format, rows)), scene: None })
 }

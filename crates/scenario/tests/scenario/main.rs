@@ -1,5 +1,6 @@
 //! Scenarios, through the crate's public interface.
 
+mod scene;
 mod settings;
 mod world;
 

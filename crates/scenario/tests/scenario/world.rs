@@ -47,9 +47,10 @@ fn the_built_in_world_follows_its_seed() {
         scenario.set("seed", seed).unwrap();
         let world = World::build(&scenario, &mut Notes::default()).unwrap();
         let links: Vec<_> = world.links.stream().collect();
-        assert_eq!(link_events(&world.contacts_until(world.end)), links);
+        let mut again = link_events(&world.contacts_until(world.end));
+        again.sort_by_key(|link| (link.time, link.a, link.b));
+        assert!(again == links);
         links
     };
-    assert_eq!(links("1"), links("1"));
-    assert_ne!(links("1"), links("2"));
+    assert!(links("1") == links("1") && links("1") != links("2"));
 }

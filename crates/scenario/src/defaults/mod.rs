@@ -1,0 +1,39 @@
+//! What runs when a scenario has no nodes of its own.
+
+use serde::Deserialize;
+use toml::Table;
+
+use crate::Scenario;
+use crate::settings::{MapSource, Settings};
+
+const TOWN: &str = include_str!("town.toml");
+const ON_A_MAP: &str = include_str!("map.toml");
+
+impl Scenario {
+    /// The built-in scenario as a commented file.
+    pub const BUILT_IN: &str = TOWN;
+
+    /// Gives a scenario with neither a trace nor groups the built-in ones: the generated town's, or a real
+    /// deployment's if it names a map file. It keeps what its file sets; set anything else after this.
+    pub fn default_to_built_in(&mut self) {
+        let Settings { contacts, groups, map, .. } = &self.settings;
+        if contacts.file.is_none() && groups.is_empty() {
+            self.fill_in(if let MapSource { file: None, layers: None, .. } = map { TOWN } else { ON_A_MAP });
+        }
+    }
+
+    /// Takes from one of our own scenario files every key at its top that is not set here.
+    fn fill_in(&mut self, text: &str) {
+        let table = |settings: &Settings| Table::try_from(settings).expect("settings are a table");
+        let (mut merged, unset) = (table(&self.settings), table(&Settings::default()));
+        for (key, value) in text.parse::<Table>().expect("it is TOML") {
+            if merged.get(&key) == unset.get(&key) && (key == "group" || !self.file_sets(&key)) {
+                merged.insert(key, value);
+            }
+        }
+        self.settings = Settings::deserialize(merged).expect("both parts are valid settings");
+        if self.settings.traffic.is_some() {
+            self.settings.groups.iter_mut().for_each(|group| group.traffic = None);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Routes with stops.
+
+use std::path::PathBuf;
+
+use muletrain_core::units::{Between, Speed};
+use muletrain_core::{Span, suggest};
+use muletrain_formats::{Result, counted, quoted};
+use muletrain_mobility::map::BusLine;
+use muletrain_mobility::models::{self, Fixed, Routes, Turn};
+use muletrain_mobility::{Modes, Point};
+use serde::{Deserialize, Serialize};
+
+use super::{Crew, Stage, key, pace};
+use crate::settings::{Group, List, Mode, Position, Written};
+
+/// How many vehicles a route has if the group gives no `count`.
+const VEHICLES_PER_ROUTE: usize = 2;
+
+/// Vehicles go from stop to stop by the shortest way, or on open ground straight. The routes come from one of `stops`,
+/// `file` and `lines`; by default they are all the map's bus lines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Route {
+    /// The stops of one route.
+    pub stops: Option<Vec<Position>>,
+    /// Well-known text with a LINESTRING for each route, whose points are its stops.
+    pub file: Option<PathBuf>,
+    /// Some of the map's bus lines, by name.
+    pub lines: Option<List>,
+    /// Whether a vehicle goes on from the last stop to the first, rather than back through the others. By default it
+    /// does only if they are the same.
+    pub circular: Option<bool>,
+    /// Whether each vehicle starts at a random stop, rather than evenly spread along its route.
+    pub random_start: bool,
+    /// Whose streets it uses. By default those of buses.
+    pub mode: Option<Written<Mode>>,
+    /// The speed between two stops.
+    pub speed: Option<Written<Between<Speed>>>,
+    /// The wait at each stop.
+    pub wait: Option<Written<Between<Span>>>,
+}
+
+impl Route {
+    /// The stops of the chosen bus lines. Of a line's directions and variants, the one with the most stops serves.
+    fn bus_lines(&self, group: &Group, stage: &mut Stage) -> Result<Vec<Vec<Point>>> {
+        let variants = stage.map.bus_lines.chunk_by(|x, y| x.name == y.name);
+        let all: Vec<&BusLine> =
+            variants.filter_map(|line| line.iter().max_by_key(|variant| variant.stops.len())).collect();
+        let named = |name: &String| match all.iter().find(|line| line.name == *name) {
+            Some(line) => Ok(line.stops.clone()),
+            None => {
+                let remedy = suggest::remedy(name, all.iter().map(|line| line.name.as_str()));
+                Err(stage.error(group, "movement.lines", format!("the map has no bus line {}", quoted(name)), remedy))
+            }
+        };
+        match &self.lines {
+            Some(names) => names.iter().map(named).collect(),
+            None => Ok(all.iter().map(|line| line.stops.clone()).collect()),
+        }
+    }
+
+    pub(super) fn crew(&self, group: &Group, stage: &mut Stage) -> Result<Crew> {
+        let (key, mode) = (key(group), self.mode.map_or(Mode(Modes::BUS), |mode| mode.0));
+        let lines = match (&self.stops, &self.file, &self.lines) {
+            (Some(stops), None, None) => vec![stage.locate(&format!("{key}.stops"), stops)?],
+            (None, Some(file), None) => stage.shapes(file)?.lines,
+            (None, None, _) => self.bus_lines(group, stage)?,
+            _ => {
+                return Err(stage.scenario.error(
+                    &key,
+                    "the routes have several sources",
+                    "keep one of `stops`, `file` and `lines`",
+                ));
+            }
+        };
+        if lines.is_empty() && self.file.is_none() && self.lines.is_none() && group.count.is_none() {
+            stage.notes.say(format!("the map has no bus routes, so the group {} is empty", quoted(&group.name)));
+            return Ok(Crew::moving(group, 0, Fixed { places: Vec::new() }));
+        }
+        let network = if stage.map.streets.segments().is_empty() { None } else { Some(stage.network(&key, mode)?) };
+        let route = |stops: &Vec<Point>| {
+            let turn = if self.circular.unwrap_or(stops.first() == stops.last()) { Turn::Loop } else { Turn::Back };
+            models::Route::through(stops, turn, network.as_deref())
+        };
+        let routes: Vec<_> = lines.iter().filter_map(route).collect();
+        if routes.is_empty() {
+            let remedy = "give `stops`, a `file` of LINESTRINGs, or a map with bus routes";
+            return Err(stage.scenario.error(&key, "there is no route with two different stops", remedy));
+        }
+        if routes.len() < lines.len() {
+            let count = counted(lines.len() - routes.len(), "route");
+            stage.notes.say(format!("{key}: left out {count} whose stops are all nearest to one corner"));
+        }
+        let count = stage.count(group, Some(VEHICLES_PER_ROUTE * routes.len()))?;
+        if count < routes.len() {
+            stage.notes.say(format!(
+                "{key}: {} serve only the first {count} of {} routes",
+                counted(count, "vehicle"),
+                routes.len()
+            ));
+        }
+        // With too few vehicles, the stops stay those of all routes, so that a sweep of their number moves nothing else.
+        stage.stops.extend(routes.iter().flat_map(models::Route::stops));
+        let spread = (!self.random_start).then_some(count);
+        Ok(Crew::moving(group, count, Routes { routes, spread, pace: pace(mode, self.speed, self.wait) }))
+    }
+}
