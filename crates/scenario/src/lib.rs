@@ -11,5 +11,5 @@ pub mod settings;
 mod world;
 
 pub use scenario::Scenario;
-pub use scene::{Scene, Troupe};
+pub use scene::{Demand, Scene, Transit, Troupe, day_name, read_timetable};
 pub use world::{LinkSource, Links, World};

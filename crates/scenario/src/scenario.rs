@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use muletrain_core::suggest;
 use muletrain_formats::trace::Trace;
-use muletrain_formats::{Error, Result, Text, quoted};
+use muletrain_formats::{Error, Result, Text, gtfs, movement, quoted};
 use serde::Deserialize;
 use toml::Value;
 use toml::de::{DeTable, DeValue};
@@ -126,10 +126,10 @@ impl Scenario {
     pub fn input_files(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         for path in self.settings.clone().paths_mut() {
-            files.extend(if self.settings.contacts.file.as_ref() == Some(path) {
-                Trace::files(path)?
-            } else {
-                vec![path.clone()]
+            files.extend(match path {
+                _ if self.settings.contacts.file.as_ref() == Some(path) => Trace::files(path)?,
+                _ if path.is_dir() && self.settings.timetable.file.as_ref() == Some(path) => gtfs::files(path)?,
+                _ => movement::files(path)?,
             });
         }
         Ok(files)

@@ -7,6 +7,8 @@ use crate::Scenario;
 use crate::settings::{MapSource, Settings};
 
 const TOWN: &str = include_str!("town.toml");
+const DEPLOYMENT: &str = include_str!("deployment.toml");
+const ON_A_TIMETABLE: &str = include_str!("timetable.toml");
 const ON_A_MAP: &str = include_str!("map.toml");
 
 impl Scenario {
@@ -14,11 +16,16 @@ impl Scenario {
     pub const BUILT_IN: &str = TOWN;
 
     /// Gives a scenario with neither a trace nor groups the built-in ones: the generated town's, or a real
-    /// deployment's if it names a map file. It keeps what its file sets; set anything else after this.
+    /// deployment's if it names a timetable or a map file. It keeps what its file sets; set anything else after this.
     pub fn default_to_built_in(&mut self) {
-        let Settings { contacts, groups, map, .. } = &self.settings;
+        let Settings { contacts, groups, map, timetable, .. } = &self.settings;
         if contacts.file.is_none() && groups.is_empty() {
-            self.fill_in(if let MapSource { file: None, layers: None, .. } = map { TOWN } else { ON_A_MAP });
+            let texts: &[&str] = match map {
+                _ if timetable.file.is_some() => &[DEPLOYMENT, ON_A_TIMETABLE],
+                MapSource { file: None, layers: None, .. } => &[TOWN],
+                _ => &[DEPLOYMENT, ON_A_MAP],
+            };
+            texts.iter().for_each(|text| self.fill_in(text));
         }
     }
 

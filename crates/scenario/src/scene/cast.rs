@@ -8,7 +8,7 @@ use muletrain_formats::{NodeNames, Notes, Result, counted, grouped, quoted};
 use super::check::check;
 use super::stage::NODE_LIMIT;
 use super::{Crew, Scene, Stage, Troupe};
-use crate::settings::{Group, Settings};
+use crate::settings::{Group, Movement, Settings};
 use crate::{Scenario, World};
 
 /// The groups, with the counts of those that move scaled to add up to `moving_nodes`.
@@ -53,8 +53,14 @@ fn bases(stage: &Stage, groups: &[Group], crews: &[Crew], nodes: &NodeNames) -> 
     for (group, sites) in groups.iter().zip(crews) {
         let Some(uplink) = &group.uplink else { continue };
         let named = groups.iter().position(|other| other.name == uplink.to).map(|at| &crews[at]);
+        // A station that was put there for a site serves it, even if another's, with no stop near, is closer.
+        let is_for_them = |other: &Group| {
+            other.name == uplink.to && other.place.iter().any(|place| place.near.as_ref() == Some(&group.name))
+        };
+        let beside = groups.iter().any(is_for_them).then_some(&stage.beside);
         for (member, site) in sites.names.iter().enumerate() {
-            let base = match (nodes.id(&uplink.to), named, sites.places.get(member)) {
+            let place = beside.and_then(|beside| beside.get(site)).or(sites.places.get(member));
+            let base = match (nodes.id(&uplink.to), named, place) {
                 (Some(node), _, _) => Some(node),
                 (None, Some(stations), Some(place)) => {
                     let distances = stations.places.iter().map(|station| station.distance(*place));
@@ -84,7 +90,11 @@ fn bases(stage: &Stage, groups: &[Group], crews: &[Crew], nodes: &NodeNames) -> 
 
 fn title(settings: &Settings, crews: &[Crew]) -> String {
     let file = settings.map.file.as_ref().or(settings.map.layers.iter().flatten().next().map(|layer| &layer.file));
-    let ground = match file.and_then(|file| file.file_name()) {
+    let recorded = settings.groups.iter().find_map(|group| match &group.movement {
+        Some(Movement::Recorded(recorded)) => Some(&recorded.file),
+        _ => None,
+    });
+    let ground = match settings.timetable.file.as_ref().or(recorded).or(file).and_then(|file| file.file_name()) {
         Some(name) => name.display().to_string(),
         None if settings.map.town.is_some() => "a generated town".to_owned(),
         None => "open ground".to_owned(),
@@ -99,6 +109,7 @@ pub(crate) fn world(scenario: &Scenario, notes: &mut Notes) -> Result<World> {
     check(scenario)?;
     let (settings, groups) = (&scenario.settings, scaled_groups(scenario)?);
     let mut stage = Stage::new(scenario, notes)?;
+    stage.add_transit()?;
     stage.add_interests()?;
     // Vehicles come first, as the rest may be placed at their stops; and last come those placed near others.
     let mut order: Vec<usize> = (0..groups.len()).collect();
@@ -136,8 +147,20 @@ pub(crate) fn world(scenario: &Scenario, notes: &mut Notes) -> Result<World> {
         });
     }
     let group_of = members.iter().map(|member| member.map(|(group, _)| group)).collect();
-    let Stage { map, bounds, run, .. } = stage;
+    let Stage { map, bounds, run, transit, demands, .. } = stage;
+    let demands = nodes.iter().map(|(_, name)| demands.get(name).copied().unwrap_or_default()).collect();
     let (start, end, setting_out) = (run.start, run.end, run.start - settings.settle.0);
-    let scene = Arc::new(Scene { map, bounds, troupes, members, bases, seed: settings.seed, setting_out, run });
+    let scene = Arc::new(Scene {
+        map,
+        bounds,
+        troupes,
+        transit,
+        members,
+        bases,
+        demands,
+        seed: settings.seed,
+        setting_out,
+        run,
+    });
     Ok(World { nodes, group_of, start, end, links: Box::new(scene.clone()), title, trace: None, scene: Some(scene) })
 }

@@ -7,7 +7,7 @@ use crate::Scenario;
 use crate::settings::{Contacts, Settings};
 
 /// The longest run, and the longest settling before it.
-const DURATION_LIMIT: Span = Span(3650 * Span::DAY.0);
+pub(super) const DURATION_LIMIT: Span = Span(3650 * Span::DAY.0);
 /// The most kinds of radio.
 const RADIO_LIMIT: usize = 16;
 
@@ -64,6 +64,7 @@ pub(crate) fn refuse_on_a_trace(scenario: &Scenario) -> Result<()> {
     let (given, unset) = (&scenario.settings, Settings::default());
     let common = [
         ("map", given.map != unset.map),
+        ("timetable", given.timetable != unset.timetable),
         ("interest", given.interests != unset.interests),
         ("range", given.range != unset.range),
         ("setup", given.setup != unset.setup),

@@ -6,18 +6,22 @@
 mod cast;
 mod check;
 mod ground;
+mod listed;
 pub mod movement;
 pub(crate) mod place;
 mod stage;
+mod transit;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use cast::world;
 pub(crate) use check::refuse_on_a_trace;
+pub use listed::Demand;
 use muletrain_core::{NodeId, Time, random};
 use muletrain_mobility::{Bounds, ContactFinder, Legs, Map, Movement, Mover, Point, Reach};
 use stage::Stage;
+pub use transit::{Transit, day_name, read_timetable};
 
 use crate::{LinkSource, Links};
 
@@ -51,9 +55,12 @@ pub struct Scene {
     pub bounds: Option<Bounds>,
     /// The groups, in the scenario's order.
     pub troupes: Vec<Troupe>,
+    /// The timetable and its fleet, if the scenario has one.
+    pub transit: Option<Transit>,
     /// For each node, its group and its number within that. A sink has none.
     members: Vec<Option<(usize, usize)>>,
     bases: Vec<Option<NodeId>>,
+    demands: Vec<Demand>,
     seed: u64,
     /// When the nodes set out, which may be before the run starts.
     setting_out: Time,
@@ -72,6 +79,11 @@ impl Scene {
     pub fn place(&self, node: NodeId) -> Option<Point> {
         let (group, member) = self.members[node.index()]?;
         self.troupes[group].places.get(member).copied()
+    }
+
+    /// What the file that placed a node says of its data.
+    pub fn demand(&self, node: NodeId) -> Demand {
+        self.demands[node.index()]
     }
 
     /// A site's base station.

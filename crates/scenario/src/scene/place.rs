@@ -1,5 +1,8 @@
 //! Where the nodes of a fixed group stand.
 
+use std::path::PathBuf;
+
+use muletrain_core::units::Distance;
 use muletrain_core::{random, suggest};
 use muletrain_formats::{Result, counted, grouped, quoted};
 use muletrain_mobility::models::Fixed;
@@ -9,23 +12,29 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::{Crew, Stage};
-use crate::settings::{Group, Mode, Position};
+use crate::settings::{Group, List, Mode, Position, Written};
 
 /// A rule that may place nodes anywhere chooses among this many random points, or among more if there are more nodes.
 const CANDIDATES: usize = 10_000;
 /// The most nodes that are placed far apart, which takes a pass over the candidates for each.
 const FAR_APART_LIMIT: usize = 10_000;
 
-/// Where a group's nodes stand: by one of `at`, `rule` and `near`.
+/// Where a group's nodes stand: by one of `at`, `file`, `stops`, `rule` and `near`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Place {
     /// A position for each.
     pub at: Option<Vec<Position>>,
+    /// CSV or GeoJSON with a name and a place for each, and perhaps its volume and deadline.
+    pub file: Option<PathBuf>,
+    /// The stop of each, by its name or id.
+    pub stops: Option<List>,
     /// A rule that places `count` of them.
     pub rule: Option<Rule>,
     /// Another group: a node stands at the spot nearest to each of its nodes, as base stations do for their sites.
     pub near: Option<String>,
+    /// How far `near` looks for a spot. A node with none that close gets its own, right beside it.
+    pub within: Option<Written<Distance>>,
     /// The spots that `rule` and `near` choose among.
     pub on: Option<Spots>,
 }
@@ -38,6 +47,8 @@ pub enum Rule {
     Random,
     /// At random, but far from each other and from the placed nodes of earlier groups.
     FarApart,
+    /// At the stops with the most calls, no two within twice the range of each other.
+    Busiest,
 }
 
 /// The spots where a node may be put.
@@ -57,12 +68,28 @@ pub enum Spots {
 impl Place {
     pub(super) fn crew(&self, group: &Group, stage: &mut Stage) -> Result<Crew> {
         let key = format!("group.{}.place", group.name);
-        let places = match (&self.at, self.rule, &self.near) {
-            (Some(positions), None, None) if self.on.is_none() => stage.locate(&format!("{key}.at"), positions)?,
-            (None, Some(rule), None) => self.by_rule(rule, &key, group, stage)?,
-            (None, None, Some(other)) => self.near(other, &key, stage)?,
+        let mut own_names = Vec::new();
+        let is_bare = self.on.is_none() && self.within.is_none();
+        let places = match (&self.at, &self.file, &self.stops, self.rule, &self.near) {
+            (Some(positions), None, None, None, None) if is_bare => {
+                own_names.extend(positions.iter().map(|position| position.name.clone()));
+                stage.locate(&format!("{key}.at"), positions)?
+            }
+            (None, Some(file), None, None, None) if is_bare => {
+                let (names, places): (Vec<_>, _) = stage.listed_in(file)?.into_iter().unzip();
+                own_names.extend(names.into_iter().map(Some));
+                places
+            }
+            (None, None, Some(stops), None, None) if is_bare => {
+                own_names.extend(stops.iter().cloned().map(Some));
+                let places = stops.iter().map(|name| stage.stop_named(name)).collect::<Result<_>>();
+                places.map_err(|error| stage.error(group, "place.stops", error.problem(), error.remedy()))?
+            }
+            (None, None, None, Some(rule), None) if self.within.is_none() => self.by_rule(rule, &key, group, stage)?,
+            (None, None, None, None, Some(other)) => self.near(other, &key, stage)?,
             _ => {
-                let remedy = "give `at` alone, or one of `rule` and `near` with an optional `on`";
+                let remedy =
+                    "give one of `at`, `file`, `stops`, `rule` (with `on`) and `near` (with `on` and `within`)";
                 return Err(stage.scenario.error(&key, "it does not say one way to place the nodes", remedy));
             }
         };
@@ -75,8 +102,8 @@ impl Place {
             ));
         }
         let mut names = group.numbered_names(places.len());
-        for (name, position) in names.iter_mut().zip(self.at.iter().flatten()) {
-            position.name.iter().for_each(|own| name.clone_from(own));
+        for (name, own) in names.iter_mut().zip(own_names) {
+            own.into_iter().for_each(|own| *name = own);
         }
         Ok(Crew { names, movement: Box::new(Fixed { places: places.clone() }), places })
     }
@@ -115,10 +142,17 @@ impl Place {
 
     fn by_rule(&self, rule: Rule, key: &str, group: &Group, stage: &mut Stage) -> Result<Vec<Point>> {
         let count = stage.count(group, None)?;
-        let mut spots = self.spots(key, count, stage)?;
         let random = &mut random::stream(stage.scenario.settings.seed, key, 0);
         let places = match rule {
+            Rule::Busiest if self.on.is_some_and(|on| on != Spots::Stops) => {
+                return Err(stage.error(group, "place.on", "only stops can be busiest", "remove it"));
+            }
+            Rule::Busiest => {
+                let ranges = stage.scenario.settings.radios_of(group).into_iter().map(|(reach, _)| reach.range);
+                stage.busiest_stops(count, 2.0 * ranges.min().unwrap_or_default().metres())
+            }
             Rule::Random => {
+                let mut spots = self.spots(key, count, stage)?;
                 spots.shuffle(random);
                 spots.into_iter().take(count).collect()
             }
@@ -129,7 +163,7 @@ impl Place {
             Rule::FarApart => {
                 let earlier: Vec<Point> =
                     stage.crews.iter().flatten().flat_map(|crew| crew.places.iter().copied()).collect();
-                far_apart(&spots, count, &earlier, random)
+                far_apart(&self.spots(key, count, stage)?, count, &earlier, random)
             }
         };
         if places.len() < count {
@@ -152,10 +186,15 @@ impl Place {
             ));
         };
         let mut places = Vec::new();
-        for served in &crew.places {
-            let nearest = spots.iter().map(|spot| (spot.distance(*served), *spot)).min_by(|x, y| x.0.total_cmp(&y.0));
+        for (name, &served) in crew.names.iter().zip(&crew.places) {
+            let nearest = spots.iter().map(|spot| (spot.distance(served), *spot)).min_by(|x, y| x.0.total_cmp(&y.0));
+            let close = nearest.filter(|(metres, _)| self.within.is_none_or(|within| *metres <= within.0.metres()));
+            let spot = close.map_or(served, |(_, spot)| spot);
+            stage.beside.insert(name.clone(), spot);
             // Nodes whose nearest spot is the same share what stands there.
-            places.extend(nearest.map(|(_, spot)| spot).filter(|spot| !places.contains(spot)));
+            if !places.contains(&spot) {
+                places.push(spot);
+            }
         }
         Ok(places)
     }

@@ -9,7 +9,9 @@ use muletrain_formats::map::wkt::Shapes;
 use muletrain_formats::{Error, Notes, Result, grouped};
 use muletrain_mobility::{Bounds, LonLat, Map, Network, Point, Projection};
 
-use super::{Crew, ground};
+use rustc_hash::FxHashMap;
+
+use super::{Crew, Demand, Transit, ground};
 use crate::Scenario;
 use crate::settings::{Group, Mode, Position};
 
@@ -19,6 +21,8 @@ pub(super) const NODE_LIMIT: usize = 1_000_000;
 const DURATION: Span = Span(12 * Span::HOUR.0);
 /// A place may lie beyond the box around the map by this many metres, or a tenth of the map's size if that is more.
 const OUTSKIRTS: f64 = 1000.0;
+/// With a timetable and no map, a place may lie this many metres beyond the box around the stops.
+const HINTERLAND: f64 = 25_000.0;
 /// The largest `x` or `y`.
 const COORDINATE_LIMIT: f64 = 1e8;
 
@@ -32,6 +36,17 @@ pub(super) struct Stage<'a> {
     pub run: Range<Time>,
     /// The stops at which the vehicles so far call.
     pub stops: Vec<Point>,
+    /// How often a timetable's vehicles call at each of theirs.
+    pub calls: Vec<(Point, u64)>,
+    pub transit: Option<Transit>,
+    /// The box around the timetable's stops, which counts as on the map.
+    pub served: Option<Bounds>,
+    /// The time that the recordings so far cover.
+    pub recorded: Option<Range<Time>>,
+    /// What files of places say of each one's data, by its name.
+    pub demands: FxHashMap<String, Demand>,
+    /// Where a node was put `near` each placed node, by the name of the latter.
+    pub beside: FxHashMap<String, Point>,
     /// The groups so far, at their positions among the scenario's.
     pub crews: Vec<Option<Crew>>,
 }
@@ -42,7 +57,8 @@ impl<'a> Stage<'a> {
         let (map, bounds) = ground::load(scenario, notes)?;
         let run = Time::ZERO..Time::ZERO + settings.duration.map_or(DURATION, |duration| duration.0);
         let crews = settings.groups.iter().map(|_| None).collect();
-        Ok(Self { scenario, notes, map, bounds, run, stops: Vec::new(), crews })
+        let (stops, calls, transit, served, recorded, demands, beside) = Default::default();
+        Ok(Self { scenario, notes, map, bounds, run, stops, calls, transit, served, recorded, demands, beside, crews })
     }
 
     /// An error about one of a group's keys.
@@ -109,7 +125,10 @@ impl<'a> Stage<'a> {
 
     /// How far a point is off the map, if by more than is plausible.
     fn off_the_map(&self, point: Point) -> Option<f64> {
+        let beyond_the_stops = self.served.map(|served| served.distance(point));
         match self.bounds {
+            _ if beyond_the_stops.is_some_and(|off| off <= OUTSKIRTS) => None,
+            None if beyond_the_stops.is_some() => beyond_the_stops.filter(|&off| off > HINTERLAND),
             Some(bounds) => {
                 Some(bounds.distance(point)).filter(|&off| off > OUTSKIRTS.max(bounds.low.distance(bounds.high) / 10.0))
             }
@@ -143,7 +162,8 @@ impl<'a> Stage<'a> {
         })
     }
 
-    fn on_the_plane(&self, point: Point) -> Result<Point> {
+    /// A point that was given in metres, if it is on the map. The error names no file or key.
+    pub fn on_the_plane(&self, point: Point) -> Result<Point> {
         let far = !(point.x.abs() <= COORDINATE_LIMIT && point.y.abs() <= COORDINATE_LIMIT);
         if !far && self.off_the_map(point).is_none() {
             return Ok(point);

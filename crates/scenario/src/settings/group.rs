@@ -84,6 +84,7 @@ impl Group {
     /// Every file that it reads.
     pub(crate) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let traffic = self.traffic.iter_mut().filter_map(|traffic| traffic.file.as_mut());
-        traffic.chain(self.movement.as_mut().and_then(Movement::path_mut))
+        let places = self.place.iter_mut().filter_map(|place| place.file.as_mut());
+        traffic.chain(places).chain(self.movement.as_mut().and_then(Movement::path_mut))
     }
 }

@@ -4,6 +4,7 @@
 mod group;
 mod map;
 mod radio;
+mod timetable;
 mod traffic;
 mod values;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::group::{Group, Role, Uplink};
 pub use self::map::{Area, Interest, Layer, MapSource, Mode, Position, TownPlan};
 pub use self::radio::Radio;
+pub use self::timetable::TimetableSource;
 pub use self::traffic::Traffic;
 pub use self::values::{List, Parameters, Written};
 pub use crate::scene::movement::{self, Movement};
@@ -54,6 +56,8 @@ pub struct Settings {
     pub contacts: Contacts,
     /// The map that nodes move on.
     pub map: MapSource,
+    /// The timetable that vehicles run.
+    pub timetable: TimetableSource,
     /// Points of interest, beyond the map's own.
     #[serde(rename = "interest", skip_serializing_if = "Vec::is_empty")]
     pub interests: Vec<Interest>,
@@ -97,6 +101,7 @@ impl Default for Settings {
             ttl: Written(Span::MINUTE * 500),
             contacts: Contacts::default(),
             map: MapSource::default(),
+            timetable: TimetableSource::default(),
             interests: Vec::new(),
             traffic: None,
             parameters: Parameters::default(),
@@ -121,6 +126,7 @@ impl Settings {
             .file
             .iter_mut()
             .chain(&mut self.map.file)
+            .chain(&mut self.timetable.file)
             .chain(layers)
             .chain(interests)
             .chain(traffic)

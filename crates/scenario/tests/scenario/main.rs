@@ -1,5 +1,6 @@
 //! Scenarios, through the crate's public interface.
 
+mod city;
 mod scene;
 mod settings;
 mod world;

@@ -2,8 +2,10 @@
 
 mod random_walk;
 mod random_waypoint;
+mod recorded;
 mod route;
 mod shortest_path;
+mod timetable;
 
 use std::path::PathBuf;
 
@@ -16,8 +18,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::random_walk::RandomWalk;
 pub use self::random_waypoint::RandomWaypoint;
+pub use self::recorded::Recorded;
 pub use self::route::Route;
 pub use self::shortest_path::ShortestPath;
+pub use self::timetable::Timetabled;
 use super::{Crew, Stage};
 use crate::settings::{Group, Mode, Written};
 
@@ -33,6 +37,10 @@ pub enum Movement {
     RandomWaypoint(RandomWaypoint),
     /// Routes with stops.
     Route(Route),
+    /// The vehicles of the scenario's timetable.
+    Timetable(Timetabled),
+    /// Recorded movement.
+    Recorded(Recorded),
 }
 
 impl Movement {
@@ -42,6 +50,8 @@ impl Movement {
             Self::RandomWalk(model) => model.crew(group, stage),
             Self::RandomWaypoint(model) => model.crew(group, stage),
             Self::Route(model) => model.crew(group, stage),
+            Self::Timetable(model) => model.crew(group, stage),
+            Self::Recorded(model) => model.crew(group, stage),
         }
     }
 
@@ -49,7 +59,8 @@ impl Movement {
     pub(crate) fn path_mut(&mut self) -> Option<&mut PathBuf> {
         match self {
             Self::Route(model) => model.file.as_mut(),
-            Self::ShortestPath(_) | Self::RandomWalk(_) | Self::RandomWaypoint(_) => None,
+            Self::Recorded(model) => Some(&mut model.file),
+            Self::Timetable(_) | Self::ShortestPath(_) | Self::RandomWalk(_) | Self::RandomWaypoint(_) => None,
         }
     }
 }

@@ -1,0 +1,96 @@
+//! Places that users name: the rows of a file, stops by their names, and the busiest stops.
+
+use std::path::Path;
+
+use muletrain_core::{Span, suggest};
+use muletrain_formats::places::{Location, Volume, read_places};
+use muletrain_formats::{Error, Result, quoted};
+use muletrain_mobility::Point;
+use rustc_hash::FxHashMap;
+
+use super::Stage;
+
+/// Stops of one name that are farther apart than this many metres are different places.
+const SAME_STOP: f64 = 500.0;
+
+/// What a file of sites says of one site's data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Demand {
+    /// How much it makes.
+    pub volume: Option<Volume>,
+    /// How soon that must arrive.
+    pub deadline: Option<Span>,
+}
+
+impl Stage<'_> {
+    /// The names and places in a file. What it says of their data is kept on the stage.
+    pub fn listed_in(&mut self, file: &Path) -> Result<Vec<(String, Point)>> {
+        let mut places = Vec::new();
+        for row in read_places(file)? {
+            let point = match &row.location {
+                Location::Earth(place) => self.project(place.lon, place.lat),
+                Location::Plane(_) if self.map.projection.is_some() => {
+                    Err(Error::new("`x` and `y` are for a map in metres", "name the columns `lon` and `lat`"))
+                }
+                Location::Plane(point) => self.on_the_plane(*point),
+                Location::Stop(name) => self.stop_named(name),
+            };
+            let blame =
+                |error: Error| row.error(file, format!("{}: {}", quoted(&row.name), error.problem()), error.remedy());
+            places.push((row.name.clone(), point.map_err(blame)?));
+            self.demands.insert(row.name, Demand { volume: row.volume, deadline: row.deadline });
+        }
+        Ok(places)
+    }
+
+    /// The stop with a name, in any letter case, or failing that an id: the timetable's, or with none the map's. Of
+    /// several close together, the busiest. The error names no file or key.
+    pub fn stop_named(&self, name: &str) -> Result<Point> {
+        let stops: Vec<(&str, &str, Point)> = match &self.transit {
+            Some(transit) => {
+                let stops = transit.timetable.stops.iter().zip(transit.fleet.stops());
+                stops.map(|(stop, &point)| (stop.name.as_str(), stop.id.as_str(), point)).collect()
+            }
+            None => self.map.stops.iter().map(|stop| (stop.name.as_str(), "", stop.point)).collect(),
+        };
+        let lower = |text| str::chars(text).flat_map(char::to_lowercase);
+        let mut found: Vec<_> = stops.iter().filter(|(own, ..)| lower(own).eq(lower(name))).collect();
+        if found.is_empty() {
+            found.extend(stops.iter().filter(|(_, id, _)| *id == name));
+        }
+        let calls =
+            |point: Point| self.calls.iter().filter(|(at, _)| *at == point).map(|(_, calls)| calls).sum::<u64>();
+        let Some(&&(.., busiest)) = found.iter().rev().max_by_key(|(.., point)| calls(*point)) else {
+            let remedy = match suggest::nearest(name, stops.iter().map(|(name, ..)| *name)) {
+                Some(nearest) => format!("did you mean {}?", quoted(nearest)),
+                None => "give the name or id of a stop of the feed or the map, or give coordinates".to_owned(),
+            };
+            return Err(Error::new(format!("no stop is named {}", quoted(name)), remedy));
+        };
+        if found.iter().any(|(.., point)| point.distance(busiest) > SAME_STOP) {
+            let choices =
+                found.iter().take(6).map(|(_, id, point)| format!("{} at {}", quoted(id), self.describe(*point)));
+            let remedy = format!("give the id or the coordinates of one: {}", choices.collect::<Vec<_>>().join("; "));
+            return Err(Error::new(format!("stops far apart are named {}", quoted(name)), remedy));
+        }
+        Ok(busiest)
+    }
+
+    /// Up to `count` of the stops, those with the most calls first, each more than `apart` metres from those before.
+    /// Where there is no timetable, each route that calls at a stop counts once.
+    pub fn busiest_stops(&self, count: usize, apart: f64) -> Vec<Point> {
+        let mut calls: FxHashMap<[u64; 2], u64> = FxHashMap::default();
+        for (stop, more) in self.stops.iter().map(|&stop| (stop, 1)).chain(self.calls.iter().copied()) {
+            *calls.entry([stop.x, stop.y].map(f64::to_bits)).or_default() += more;
+        }
+        let mut stops = self.stops.clone();
+        stops.sort_by_key(|stop| std::cmp::Reverse(calls[&[stop.x, stop.y].map(f64::to_bits)]));
+        let mut chosen: Vec<Point> = Vec::new();
+        for stop in stops {
+            if chosen.len() < count && chosen.iter().all(|other| other.distance(stop) > apart) {
+                chosen.push(stop);
+            }
+        }
+        chosen
+    }
+}

@@ -1,0 +1,117 @@
+//! The vehicles of the scenario's timetable that carry a radio.
+
+use std::sync::Arc;
+
+use muletrain_core::random::{self, Stream};
+use muletrain_core::units::Share;
+use muletrain_core::{Time, suggest};
+use muletrain_formats::{Result, counted, name_order, quoted};
+use muletrain_mobility::timetable::Fleet;
+use muletrain_mobility::{Legs, Movement};
+use rand::Rng;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::{Crew, Stage};
+use crate::scene::Transit;
+use crate::settings::{Group, List, Written};
+
+/// Which vehicles are equipped: by default all. `routes` or `vehicles` narrows that, and then `share`, or the group's
+/// `count`, takes some of those at random.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timetabled {
+    /// Every vehicle that makes a trip on one of these routes, by name or id.
+    pub routes: Option<List>,
+    /// These vehicles, by name.
+    pub vehicles: Option<List>,
+    /// So many of them. A larger share includes a smaller one.
+    pub share: Option<Written<Share>>,
+}
+
+/// Some of a fleet. Each has a random stream by its name, so that it is as late whichever others are equipped.
+#[derive(Debug)]
+struct Equipped {
+    fleet: Arc<Fleet>,
+    vehicles: Vec<usize>,
+    seed: u64,
+}
+
+impl Movement for Equipped {
+    fn legs(&self, member: usize, start: Time, _: Stream) -> Legs<'_> {
+        let vehicle = self.vehicles[member];
+        self.fleet.legs(vehicle, start, random::stream(self.seed, &self.fleet.vehicles()[vehicle].name, 0))
+    }
+}
+
+impl Timetabled {
+    pub(super) fn crew(&self, group: &Group, stage: &mut Stage) -> Result<Crew> {
+        let Some(transit) = &stage.transit else {
+            return Err(stage.error(group, "movement", "there is no timetable", "name a feed with `timetable.file`"));
+        };
+        let (fleet, seed) = (transit.fleet.clone(), stage.scenario.settings.seed);
+        let mut vehicles = self.on_routes(group, stage, transit)?;
+        // Stops count before any vehicles are picked, so that picking others moves no site or access point.
+        let mut calls = vec![0; fleet.stops().len()];
+        for journey in vehicles.iter().flat_map(|&vehicle| fleet.journeys(vehicle)) {
+            transit.timetable.trips[journey.trip].calls.iter().for_each(|call| calls[call.stop as usize] += 1);
+        }
+        let name = |vehicle: usize| fleet.vehicles()[vehicle].name.as_str();
+        if let Some(wanted) = &self.vehicles {
+            let known: FxHashSet<&str> = vehicles.iter().map(|&vehicle| name(vehicle)).collect();
+            if let Some(unknown) = wanted.iter().find(|wanted| !known.contains(wanted.as_str())) {
+                let problem = format!("no vehicle on these routes and days is named {}", quoted(unknown));
+                let remedy = "take names from `muletrain inspect --json` on the feed, with the same date";
+                return Err(stage.error(group, "movement.vehicles", problem, remedy));
+            }
+            vehicles.retain(|&vehicle| wanted.iter().any(|wanted| wanted == name(vehicle)));
+        }
+        let count = match (self.share, group.count) {
+            (Some(_), Some(_)) => return Err(stage.error(group, "count", "`share` is given too", "keep one of them")),
+            (Some(share), None) => (share.0.fraction() * vehicles.len() as f64).round() as usize,
+            (None, count) => count.unwrap_or(vehicles.len()),
+        };
+        if count > vehicles.len() {
+            let problem = format!("the timetable needs only {}", counted(vehicles.len(), "vehicle"));
+            return Err(stage.error(group, "count", problem, "give fewer, or remove it to equip them all"));
+        }
+        vehicles.sort_by_cached_key(|&vehicle| random::stream(seed, name(vehicle), 1).random::<u64>());
+        vehicles.truncate(count);
+        if count < fleet.vehicles().len() {
+            stage.notes.say(format!("{count} of the {} are equipped", counted(fleet.vehicles().len(), "vehicle")));
+        }
+        let served = fleet.stops().iter().zip(calls).filter(|(_, calls)| *calls > 0);
+        for (&stop, calls) in served {
+            stage.stops.push(stop);
+            stage.calls.push((stop, calls));
+        }
+        let prefix = group.prefix.as_deref().unwrap_or_default();
+        let names = vehicles.iter().map(|&vehicle| format!("{prefix}{}", name(vehicle))).collect();
+        Ok(Crew { names, movement: Box::new(Equipped { fleet, vehicles, seed }), places: Vec::new() })
+    }
+
+    /// The vehicles that serve the chosen routes.
+    fn on_routes(&self, group: &Group, stage: &Stage, transit: &Transit) -> Result<Vec<usize>> {
+        let (routes, vehicles) = (&transit.timetable.routes, transit.fleet.vehicles());
+        let Some(wanted) = &self.routes else { return Ok((0..vehicles.len()).collect()) };
+        let mut chosen = Vec::new();
+        for name in wanted.iter() {
+            // An id counts only if no route has that name, as both are often small numbers.
+            let by_name = routes.iter().any(|route| route.name == *name);
+            let is_named = |route: &usize| *name == *if by_name { &routes[*route].name } else { &routes[*route].id };
+            let before = chosen.len();
+            chosen.extend((0..vehicles.len()).filter(|&vehicle| vehicles[vehicle].routes.iter().any(is_named)));
+            if chosen.len() == before {
+                let running = vehicles.iter().flat_map(|vehicle| &vehicle.routes);
+                let mut running: Vec<&str> = running.map(|&route| routes[route].name.as_str()).collect();
+                running.sort_by(|x, y| name_order(x, y));
+                running.dedup();
+                let problem = format!("no route {} runs on these days", quoted(name));
+                return Err(stage.error(group, "movement.routes", problem, suggest::remedy(name, running)));
+            }
+        }
+        chosen.sort_unstable();
+        chosen.dedup();
+        Ok(chosen)
+    }
+}

@@ -1,0 +1,208 @@
+//! A scenario's timetable: read, checked against the map and the date, and given its fleet.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use muletrain_core::{Span, Time, suggest};
+use muletrain_formats::places::lines;
+use muletrain_formats::table::midnight;
+use muletrain_formats::{Notes, Result, Text, counted, grouped, gtfs, quoted};
+use muletrain_mobility::timetable::{Calendar, Fleet, INVENTED_SERVICE, Timetable, Transport};
+use muletrain_mobility::{Bounds, LonLat, Projection};
+
+use super::Stage;
+use crate::Scenario;
+use crate::settings::TimetableSource;
+
+/// A run that gives no duration lasts a day of warm-up and a full week, or as much of that as the feed covers.
+const DURATION: Span = Span(8 * Span::DAY.0);
+/// The slowest top speed, in metres a second, and the longest dwell and lateness.
+const SLOWEST: f64 = 1.0;
+const LONGEST_DELAY: Span = Span(6 * Span::HOUR.0);
+
+/// A timetable as a scenario runs it.
+#[derive(Debug)]
+pub struct Transit {
+    /// The timetable, with only the trips of the chosen kinds of vehicle.
+    pub timetable: Timetable,
+    /// The date whose start is the zero of the run's clock.
+    pub first_day: Date,
+    /// Every vehicle, equipped or not. One that is equipped is the node of the same name.
+    pub fleet: Arc<Fleet>,
+}
+
+/// Reads a GTFS feed, or bus lines, which get an invented timetable.
+pub fn read_timetable(file: &Path, notes: &mut Notes) -> Result<Timetable> {
+    if file.is_file()
+        && !gtfs::is_feed(file)
+        && let Some(text) = Text::open(file).ok().filter(lines::is_lines)
+    {
+        notes.about(file, format!("has lines but no times, so the timetable is invented: {INVENTED_SERVICE}"));
+        return Ok(Timetable::invented_for(&lines::read_lines(text)?));
+    }
+    gtfs::read(file, notes)
+}
+
+impl Stage<'_> {
+    /// Puts the scenario's timetable on the stage, if it has one. That settles the projection and the run's length.
+    pub fn add_transit(&mut self) -> Result<()> {
+        let (scenario, given) = (self.scenario, &self.scenario.settings.timetable);
+        check(scenario)?;
+        let Some(file) = &given.file else { return Ok(()) };
+        let mut timetable = read_timetable(file, self.notes)?;
+        choose_transport(scenario, &mut timetable, self.notes)?;
+        let projection = self.lay_on_the_map(&timetable)?;
+        let (first_day, duration) = choose_days(scenario, &timetable, self.notes)?;
+        let streets = Some(&self.map.streets).filter(|streets| !streets.segments().is_empty());
+        let fleet = Fleet::new(&timetable, (first_day, duration), &projection, streets, given.operation());
+        tell_of_flaws(file, &timetable, &fleet, self.notes);
+        self.run = Time::ZERO..Time::ZERO + duration;
+        self.transit = Some(Transit { timetable, first_day, fleet: Arc::new(fleet) });
+        Ok(())
+    }
+
+    /// The map's projection, if the feed is of the same place, or with no map the feed's own.
+    fn lay_on_the_map(&mut self, timetable: &Timetable) -> Result<Projection> {
+        let places: Vec<LonLat> = timetable.served_stops().map(|stop| stop.place).collect();
+        let own = Projection::around(places.iter().copied()).unwrap_or(Projection::centred_on(LonLat::default()));
+        self.check_same_place("timetable.file", "feed", &places)?;
+        let projection = *self.map.projection.get_or_insert(own);
+        let farthest = places.iter().map(|place| projection.centre().distance(*place)).fold(0.0, f64::max);
+        if farthest > Projection::REACH {
+            let km = farthest / 1e3;
+            self.notes
+                .say(format!("a stop is {km:.0} km from the middle of the rest, so distances there are stretched"));
+        }
+        self.served = Bounds::around(places.iter().map(|place| projection.project(*place)));
+        Ok(projection)
+    }
+
+    /// Refuses the places of a feed or a recording if there is a map and none of them is on it.
+    pub fn check_same_place(&self, key: &str, what: &str, places: &[LonLat]) -> Result<()> {
+        let Some((bounds, own)) = self.bounds.zip(Projection::around(places.iter().copied())) else { return Ok(()) };
+        let Some(map) = self.map.projection else {
+            let problem = format!("the {what} is in degrees, and the map in metres");
+            return Err(self.scenario.error(key, problem, "use a map from OpenStreetMap, or none"));
+        };
+        let is_on = |place: LonLat| bounds.distance(map.project(place)) == 0.0;
+        if places.iter().copied().any(is_on) {
+            return Ok(());
+        }
+        let (here, there) = (own.centre(), map.centre());
+        let problem = format!(
+            "the {what} and the map are of different places: the {what} is around {here}, and the map {} km away around {there}",
+            grouped((here.distance(there) / 1e3).round() as u64)
+        );
+        let remedy = match places.iter().filter_map(|place| place.swapped()).any(is_on) {
+            true => format!("the {what}'s latitude and longitude look swapped, so exchange them"),
+            false => format!("get a map that covers the {what}, or leave the map out"),
+        };
+        Err(self.scenario.error(key, problem, remedy))
+    }
+}
+
+fn check(scenario: &Scenario) -> Result<()> {
+    let given = &scenario.settings.timetable;
+    if given.file.is_none() && *given != TimetableSource::default() {
+        return Err(scenario.error(
+            "timetable",
+            "no feed is named for these settings",
+            "name one with --gtfs, or `file`",
+        ));
+    }
+    if given.top_speed.is_some_and(|speed| speed.0.metres_per_second() < SLOWEST) {
+        return Err(scenario.error("timetable.top_speed", "it is below 1 m/s", "give one such as 80km/h"));
+    }
+    for (key, span) in [("timetable.dwell", given.dwell.0), ("timetable.lateness", given.lateness.0.high)] {
+        if span > LONGEST_DELAY {
+            return Err(scenario.error(key, format!("it is above the limit of {LONGEST_DELAY}"), "give a shorter one"));
+        }
+    }
+    Ok(())
+}
+
+fn choose_transport(scenario: &Scenario, timetable: &mut Timetable, notes: &mut Notes) -> Result<()> {
+    let present = timetable.transports();
+    let named = |name: &String| {
+        present.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| {
+            let remedy = suggest::remedy(name, present.iter().map(|kind| kind.name()));
+            scenario.error("timetable.transport", format!("the feed has no {}", quoted(name)), remedy)
+        })
+    };
+    let chosen: Vec<Transport> = match &scenario.settings.timetable.transport {
+        Some(names) if names[..] == ["all"] => return Ok(()),
+        Some(names) => names.iter().map(named).collect::<Result<_>>()?,
+        None if present.len() > 1 && present.contains(&Transport::Bus) => {
+            let others = present[1..].iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
+            notes.say(format!("only the feed's buses run; --set timetable.transport=all adds the rest ({others})"));
+            vec![Transport::Bus]
+        }
+        None => return Ok(()),
+    };
+    timetable.keep_only(&chosen);
+    Ok(())
+}
+
+/// A date with its day of the week.
+pub fn day_name(date: Date) -> String {
+    date.strftime("%a %Y-%m-%d").to_string()
+}
+
+/// The run's first day and its length.
+fn choose_days(scenario: &Scenario, timetable: &Timetable, notes: &mut Notes) -> Result<(Date, Span)> {
+    let calendar = Calendar::of(timetable)
+        .ok_or_else(|| scenario.error("timetable.transport", "none of these runs on any date", "choose others"))?;
+    let first_day = match scenario.settings.timetable.date {
+        Some(date) if calendar.trips_on(date.0) == 0 => return Err(no_service(scenario, &calendar, date.0)),
+        Some(date) => date.0,
+        None => {
+            let typical = calendar.typical_week();
+            notes.say(format!("took a typical week of the feed, from {}; --date chooses another", day_name(typical)));
+            typical
+        }
+    };
+    let (last, covered) = (day_name(calendar.last()), midnight(calendar.last()) - midnight(first_day) + Span::DAY);
+    let duration = scenario.settings.duration.map_or(DURATION.min(covered), |duration| duration.0);
+    if duration > covered {
+        notes.say(format!("the feed has no service after {last}, so nothing runs in the last {}", duration - covered));
+    } else if duration < DURATION && scenario.settings.duration.is_none() {
+        notes.say(format!("the feed has no service after {last}, so the run lasts only {duration}"));
+    }
+    Ok((first_day, duration))
+}
+
+fn no_service(scenario: &Scenario, calendar: &Calendar, date: Date) -> muletrain_formats::Error {
+    let (before, after) = (calendar.dates().rfind(|day| *day < date), calendar.dates().find(|day| *day > date));
+    let nearest = before.into_iter().chain(after).map(day_name).collect::<Vec<_>>().join(" or ");
+    let remedy = format!(
+        "it has service on {} from {} to {}: take the nearest, {nearest}, or leave the date out for a typical week",
+        counted(calendar.dates().count(), "date"),
+        calendar.first(),
+        calendar.last()
+    );
+    scenario.error("timetable.date", format!("the feed has no service on {}", day_name(date)), remedy)
+}
+
+/// Says where the vehicles cannot do as the feed says.
+fn tell_of_flaws(file: &Path, timetable: &Timetable, fleet: &Fleet, notes: &mut Notes) {
+    let report = fleet.report();
+    let of = |count: usize, all: usize, noun| format!("{} of {}", grouped(count as u64), counted(all, noun));
+    if let Some((trip, worst)) = report.worst.filter(|_| report.trips_off_time > 0) {
+        let remark = format!(
+            "{} cannot keep within a minute of their times even at top speed; the worst, {}, is {:.0} s off",
+            of(report.trips_off_time, report.trips, "trip"),
+            quoted(&timetable.trips[trip].id),
+            worst.as_secs_f64()
+        );
+        notes.about(file, remark);
+    }
+    if report.trips_held_up > 0 {
+        let trips = of(report.trips_held_up, report.trips, "trip");
+        notes.about(file, format!("{trips} start late, as their block leaves no time to get to them"));
+    }
+    if report.straight_hops > 0 {
+        let hops = of(report.straight_hops, report.hops, "hop");
+        notes.about(file, format!("{hops} between stops are straight lines, with no shape or street to follow"));
+    }
+}
