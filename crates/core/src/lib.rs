@@ -1,14 +1,20 @@
 //! What every part of Muletrain shares. Nothing here does I/O, reads a clock or keeps global state.
 
+pub mod collections;
 pub mod contact;
 pub mod forecast;
+pub mod history;
 pub mod ids;
 pub mod message;
+pub mod node;
 pub mod random;
+pub mod scheme;
+pub mod schemes;
 pub mod suggest;
 pub mod units;
 
 pub use contact::{Contact, LinkChange, LinkEvent};
 pub use ids::{MessageId, NodeId, RadioId};
-pub use message::Message;
+pub use message::{Catalog, Message, Note, StoredCopy, Tag};
+pub use scheme::{Protocol, Registry, Settings};
 pub use units::{Bytes, Rate, Span, Time};

@@ -1,1 +1,20 @@
 //! The event engine, traffic and metrics of Muletrain.
+//!
+//! [`simulate`] takes a [`Network`], a stream of links going up and down and a stream of messages, drives one
+//! [`Node`](muletrain_core::node::Node) for each node, and returns [`Metrics`]. There is no time step.
+
+mod engine;
+mod event;
+mod metrics;
+mod network;
+mod report;
+mod run;
+mod tally;
+pub mod traffic;
+
+pub use engine::simulate;
+pub use event::{Event, EventKind};
+pub use metrics::{Metrics, quantile};
+pub use network::{Network, NodeSpec, Radio, Role};
+pub use report::{Delivery, Fate, MessageReport};
+pub use run::{MAX_LIVE_MESSAGES, Observers, Run, RunError};

@@ -1,0 +1,7 @@
+//! Collections keyed by dense handles.
+
+mod bit_set;
+mod node_map;
+
+pub use bit_set::BitSet;
+pub use node_map::NodeMap;

@@ -1,0 +1,95 @@
+//! Links coming and going, and what a node learns from them.
+
+use std::any::Any;
+
+use super::{Link, LinkId, Node};
+use crate::random::mix;
+use crate::scheme::{Outcome, PastContact, Table};
+use crate::{NodeId, Time};
+
+/// A link that has come up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NewLink {
+    /// Its handle at this node.
+    pub id: LinkId,
+    /// Whether it is the only link to that peer, so that summaries should now be exchanged.
+    pub starts_contact: bool,
+}
+
+/// A summary that is held apart from its node. Using one again saves allocating.
+#[derive(Default)]
+pub struct SummaryCopy(pub(super) Option<Box<dyn Any + Send>>);
+
+impl SummaryCopy {
+    /// The summary, if one has been taken.
+    pub fn get(&self) -> Option<&dyn Any> {
+        self.0.as_deref().map(|summary| summary as &dyn Any)
+    }
+}
+
+impl Node {
+    /// A link to `peer` comes up. Tags and notes only cross it if the peer runs the same scheme.
+    #[inline]
+    pub fn link_up(&mut self, peer: NodeId, same_scheme: bool, now: Time) -> Outcome<NewLink> {
+        let ongoing = self.link_to(peer).map(|other| other.contact_start);
+        let position = self.links.iter().position(|link| !link.is_up).unwrap_or_else(|| {
+            self.links.push(Link::default());
+            self.links.len() - 1
+        });
+        let salt = mix(self.seed ^ mix(u64::from(self.id.0) << 32 | u64::from(peer.0))) ^ now.0 as u64;
+        self.links[position].open(peer, same_scheme, ongoing.unwrap_or(now), salt);
+        if ongoing.is_none() {
+            self.lists.revise(self.router.on_contact_start(peer, now)?);
+        }
+        Ok(NewLink { id: LinkId(position as u32), starts_contact: ongoing.is_none() })
+    }
+
+    /// A link goes down. Its transfers must have ended.
+    #[inline]
+    pub fn link_down(&mut self, link: LinkId, now: Time) -> Outcome<()> {
+        let link = &mut self.links[link.index()];
+        link.is_up = false;
+        let contact = PastContact { peer: link.peer, start: link.contact_start, end: now, carried: link.carried };
+        match self.link_to(contact.peer) {
+            Some(other) => other.carried += contact.carried,
+            None => self.lists.revise(self.router.on_contact_end(&contact, &self.holdings.buffer)?),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn link_to(&mut self, peer: NodeId) -> Option<&mut Link> {
+        self.links.iter_mut().find(|link| link.is_up && link.peer == peer)
+    }
+
+    /// Whether [`hear`](Self::hear) does anything.
+    #[inline]
+    pub fn learns_from_peers(&self) -> bool {
+        self.learns_from_peers
+    }
+
+    /// Takes this node's summary as it stands, so that the node can hear a peer before the peer hears it.
+    #[inline]
+    pub fn copy_summary(&self, into: &mut SummaryCopy) {
+        self.router.copy_summary(into);
+    }
+
+    /// Learns from the summary that a peer gave as their contact started. One of another kind is ignored.
+    #[inline]
+    pub fn hear(&mut self, peer: NodeId, summary: Option<&dyn Any>, now: Time) -> Outcome<()> {
+        if let Some(summary) = summary {
+            self.lists.revise(self.router.on_summary(peer, summary, now)?);
+        }
+        Ok(())
+    }
+
+    /// This node's summary, for sending.
+    pub fn export_summary(&self) -> Outcome<Table> {
+        self.router.export_summary()
+    }
+
+    /// Reads the summary that a peer with the same scheme sent.
+    pub fn import_summary(&self, table: &Table) -> Outcome<SummaryCopy> {
+        self.router.import_summary(table)
+    }
+}

@@ -1,0 +1,162 @@
+//! What a node's peers may know about the messages that it has, and what has lately changed there.
+
+use serde::{Deserialize, Serialize};
+
+use crate::collections::BitSet;
+use crate::scheme::Revised;
+use crate::{Bytes, MessageId, NodeId};
+
+/// One of a node's lists of messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum List {
+    /// ML: those in its buffer.
+    Held,
+    /// Those on their way to it.
+    Incoming,
+    /// RL: those that it received as their destination.
+    Received,
+    /// AL: those that it handed to their destination itself.
+    Acknowledged,
+    /// Those that it knows were delivered: the last two, and what it has heard by gossip.
+    KnownDelivered,
+    /// Those in its scheme's [`Memory`](crate::scheme::Memory), such as the PML of UBS.
+    Remembered,
+}
+
+impl List {
+    /// Every list.
+    pub const ALL: [Self; 6] =
+        [Self::Held, Self::Incoming, Self::Received, Self::Acknowledged, Self::KnownDelivered, Self::Remembered];
+}
+
+/// A change that may give a link something to do. Each is only a reason to look: the lists have the last word, so
+/// news of a handle that has since been used again does no harm.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum News {
+    /// The node has a new copy, or one with new marks.
+    Gained(MessageId),
+    /// The node no longer holds or remembers a message, and might take it again.
+    Lost(MessageId),
+    /// The node has learned of a delivery.
+    Delivered(MessageId),
+    /// Its knowledge of a destination has changed.
+    Estimate(NodeId),
+    /// Its knowledge of any destination may have changed.
+    Estimates,
+}
+
+/// A link that has missed more news than this starts afresh from the lists.
+pub(super) const NEWS_KEPT: u64 = 128;
+
+/// A node's lists. The engine lends them to the node's peers; a real node keeps one in step for each peer.
+#[derive(Clone, Debug)]
+pub struct Lists {
+    sets: [BitSet; List::ALL.len()],
+    capacity: Bytes,
+    news: Vec<News>,
+    news_count: u64,
+    drifting: Vec<NodeId>,
+}
+
+impl Lists {
+    /// The empty lists of a node with a buffer of this size.
+    pub fn new(capacity: Bytes) -> Self {
+        Self { sets: Default::default(), capacity, news: Vec::new(), news_count: 0, drifting: Vec::new() }
+    }
+
+    /// The size of the node's buffer.
+    #[inline]
+    pub fn capacity(&self) -> Bytes {
+        self.capacity
+    }
+
+    /// Whether a message is in a list.
+    #[inline]
+    pub fn has(&self, list: List, message: MessageId) -> bool {
+        self.set(list).contains(message.0)
+    }
+
+    /// The messages in a list, by handle.
+    pub fn iter(&self, list: List) -> impl Iterator<Item = MessageId> {
+        self.set(list).iter().map(MessageId)
+    }
+
+    /// Adds a message to a list, and tells whether it is new there.
+    #[inline]
+    pub fn insert(&mut self, list: List, message: MessageId) -> bool {
+        let new = self.sets[list as usize].insert(message.0);
+        match list {
+            List::Held if new => self.report(News::Gained(message)),
+            List::Received | List::Acknowledged | List::KnownDelivered if new => self.report(News::Delivered(message)),
+            // A rule may act on what the peer remembers, in either direction.
+            List::Remembered if new && !self.has(List::Held, message) => self.report(News::Lost(message)),
+            _ => {}
+        }
+        new
+    }
+
+    /// Takes a message out of a list, and tells whether it was there.
+    #[inline]
+    pub fn remove(&mut self, list: List, message: MessageId) -> bool {
+        let was = self.sets[list as usize].remove(message.0);
+        if was && matches!(list, List::Held | List::Remembered) {
+            self.report(News::Lost(message));
+        }
+        was
+    }
+
+    /// Takes a message out of every list, so that its handle can be used again.
+    #[inline]
+    pub fn forget(&mut self, message: MessageId) {
+        for set in &mut self.sets {
+            set.remove(message.0);
+        }
+    }
+
+    /// Notes that the node's knowledge has changed.
+    #[inline]
+    pub fn revise(&mut self, revised: Revised) {
+        match revised {
+            Revised::Nothing => {}
+            Revised::Destination(node) => {
+                self.drifting.retain(|other| *other != node);
+                self.report(News::Estimate(node));
+            }
+            Revised::Drifting(node) if self.drifting.contains(&node) => {}
+            Revised::Drifting(node) => self.drifting.push(node),
+            Revised::Everything => self.report(News::Estimates),
+        }
+    }
+
+    #[inline]
+    pub(super) fn set(&self, list: List) -> &BitSet {
+        &self.sets[list as usize]
+    }
+
+    /// The destinations whose estimates change with time alone.
+    #[inline]
+    pub(super) fn drifting(&self) -> &[NodeId] {
+        &self.drifting
+    }
+
+    #[inline]
+    pub(super) fn report(&mut self, news: News) {
+        match self.news.get_mut((self.news_count % NEWS_KEPT) as usize) {
+            Some(oldest) => *oldest = news,
+            None => self.news.push(news),
+        }
+        self.news_count += 1;
+    }
+
+    /// How much news there has ever been.
+    #[inline]
+    pub(super) fn news_count(&self) -> u64 {
+        self.news_count
+    }
+
+    /// The news since its count was `seen`, which must be at most [`NEWS_KEPT`] ago.
+    #[inline]
+    pub(super) fn news_since(&self, seen: u64) -> impl Iterator<Item = News> {
+        (seen..self.news_count).map(|number| self.news[(number % NEWS_KEPT) as usize])
+    }
+}

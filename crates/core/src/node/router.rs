@@ -1,0 +1,225 @@
+//! A scheme behind a trait object. Each call here is one whole decision, so the loops inside are compiled per scheme.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::buffer::Slot;
+use super::candidates::{Decision, Fit};
+use super::room::Holdings;
+use super::{Buffer, Context, Offer, SummaryCopy};
+use crate::collections::BitSet;
+use crate::scheme::{
+    Action, Holder, Knowledge, Listed, Memory, Need, Outcome, PastContact, Revised, Rule, Scope, Summary, Table,
+    Verdict,
+};
+use crate::{Bytes, NodeId, Note, StoredCopy, Tag, Time};
+
+/// What is fixed about a scheme, read once.
+#[derive(Clone, Debug)]
+pub(crate) struct Traits {
+    pub scope: Scope,
+    pub memory: Memory,
+    pub first_tag: Tag,
+    pub last_tag: Tag,
+    pub shuffles_links: bool,
+    pub ever_relays: bool,
+    /// Of the first 64 tags, those that the rule skips under every verdict.
+    spent_tags: u64,
+    /// The verdicts under which the rule skips every tag.
+    hopeless_verdicts: BitSet,
+}
+
+impl Traits {
+    /// Finds what the rule never relays by trying it, so that no scheme has to say so and none can say so wrongly.
+    fn of<S: Rule>(scheme: &S) -> Self {
+        let skips = |verdict: S::Verdict, tag| {
+            [false, true]
+                .iter()
+                .all(|&peer_remembers| scheme.act(verdict, tag, Listed { peer_remembers }) == Action::Skip)
+        };
+        let tags = || (0..=scheme.last_tag().0).map(Tag);
+        let mut hopeless_verdicts = BitSet::new();
+        for verdict in S::Verdict::ALL.iter().filter(|verdict| tags().all(|tag| skips(**verdict, tag))) {
+            hopeless_verdicts.insert(position_of(*verdict) as u32);
+        }
+        let spent = tags().take(64).filter(|tag| S::Verdict::ALL.iter().all(|verdict| skips(*verdict, *tag)));
+        Self {
+            scope: scheme.scope(),
+            memory: scheme.memory(),
+            first_tag: scheme.first_tag(),
+            last_tag: scheme.last_tag(),
+            shuffles_links: scheme.shuffles_links(),
+            ever_relays: hopeless_verdicts.iter().count() < S::Verdict::ALL.len(),
+            spent_tags: spent.map(|tag| 1 << tag.0).sum(),
+            hopeless_verdicts,
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_spent(&self, tag: Tag) -> bool {
+        self.spent_tags.checked_shr(tag.0).is_some_and(|bits| bits & 1 != 0)
+    }
+
+    #[inline]
+    pub(super) fn is_hopeless(&self, verdict: usize) -> bool {
+        self.hopeless_verdicts.contains(verdict as u32)
+    }
+}
+
+#[inline]
+pub(super) fn position_of<V: Verdict>(verdict: V) -> usize {
+    V::ALL.iter().position(|other| *other == verdict).expect("`Verdict::ALL` must list every verdict")
+}
+
+/// A scheme, shared by the nodes that run it.
+pub(crate) trait Blueprint: Send + Sync {
+    fn start(self: Arc<Self>, node: NodeId, now: Time) -> Box<dyn Router>;
+    fn traits(&self) -> Traits;
+    fn verdicts(&self) -> Vec<String>;
+}
+
+impl<S: Rule> Blueprint for S {
+    fn start(self: Arc<Self>, node: NodeId, now: Time) -> Box<dyn Router> {
+        Box::new(Running { knowledge: self.knowledge(node, now), scheme: self })
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::of(self)
+    }
+
+    fn verdicts(&self) -> Vec<String> {
+        S::Verdict::ALL.iter().map(|verdict| format!("{verdict:?}")).collect()
+    }
+}
+
+/// A scheme with one node's knowledge.
+pub(crate) trait Router: Send {
+    fn boxed_clone(&self) -> Box<dyn Router>;
+
+    fn best_relay(&self, decision: &mut Decision) -> Outcome<Option<Offer>>;
+    fn relay_under(&self, verdict: usize, slot: Slot, decision: &Decision) -> Option<Offer>;
+    fn first_note(&self, buffer: &Buffer, copy: &StoredCopy, at: Context) -> Outcome<Note>;
+    fn can_make_room(&self, holdings: &Holdings, size: Bytes, need: Need, now: Time) -> bool;
+    fn plan_room(
+        &self,
+        holdings: &Holdings,
+        want: (Bytes, Need),
+        at: Context,
+        victims: &mut Vec<Slot>,
+    ) -> Outcome<bool>;
+
+    fn learns_from_peers(&self) -> bool;
+    fn watches_buffer(&self) -> bool;
+    fn on_contact_start(&mut self, peer: NodeId, now: Time) -> Outcome<Revised>;
+    fn on_summary(&mut self, peer: NodeId, summary: &dyn Any, now: Time) -> Outcome<Revised>;
+    fn on_contact_end(&mut self, contact: &PastContact, buffer: &Buffer) -> Outcome<Revised>;
+    fn on_buffer_change(&mut self, copy: &StoredCopy, stored: bool) -> Revised;
+
+    fn summary(&self) -> &dyn Any;
+    fn copy_summary(&self, into: &mut SummaryCopy);
+    fn export_summary(&self) -> Outcome<Table>;
+    fn import_summary(&self, table: &Table) -> Outcome<SummaryCopy>;
+    fn save(&self) -> Outcome<Table>;
+    fn restore(&mut self, table: &Table) -> Outcome<()>;
+}
+
+impl Clone for Box<dyn Router> {
+    fn clone(&self) -> Self {
+        self.boxed_clone()
+    }
+}
+
+struct Running<S: Rule> {
+    scheme: Arc<S>,
+    knowledge: S::Knowledge,
+}
+
+type SummaryOf<S> = <<S as crate::scheme::Estimator>::Knowledge as Knowledge>::Summary;
+
+impl<S: Rule> Router for Running<S> {
+    fn boxed_clone(&self) -> Box<dyn Router> {
+        Box::new(Self { scheme: self.scheme.clone(), knowledge: self.knowledge.clone() })
+    }
+
+    fn best_relay(&self, decision: &mut Decision) -> Outcome<Option<Offer>> {
+        decision.best_relay(&*self.scheme, &self.knowledge)
+    }
+
+    fn relay_under(&self, verdict: usize, slot: Slot, decision: &Decision) -> Option<Offer> {
+        let copy = Some(decision.copy(slot)).filter(|copy| decision.is_open(copy.message, copy.destination))?;
+        match decision.fit_relay(&*self.scheme, copy, *S::Verdict::ALL.get(verdict)?) {
+            Fit::Yes(offer) => Some(offer),
+            Fit::NotNow | Fit::No => None,
+        }
+    }
+
+    fn first_note(&self, buffer: &Buffer, copy: &StoredCopy, at: Context) -> Outcome<Note> {
+        self.scheme.first_note(&Holder { knowledge: &self.knowledge, buffer, at }, copy)
+    }
+
+    fn can_make_room(&self, holdings: &Holdings, size: Bytes, need: Need, now: Time) -> bool {
+        holdings.can_make_room(&*self.scheme, size, need, now)
+    }
+
+    fn plan_room(
+        &self,
+        holdings: &Holdings,
+        want: (Bytes, Need),
+        at: Context,
+        victims: &mut Vec<Slot>,
+    ) -> Outcome<bool> {
+        let own = Holder { knowledge: &self.knowledge, buffer: &holdings.buffer, at };
+        holdings.plan_room(&*self.scheme, &own, want, victims)
+    }
+
+    fn learns_from_peers(&self) -> bool {
+        self.knowledge.learns_from_peers()
+    }
+
+    fn watches_buffer(&self) -> bool {
+        self.knowledge.watches_buffer()
+    }
+
+    fn on_contact_start(&mut self, peer: NodeId, now: Time) -> Outcome<Revised> {
+        self.knowledge.on_contact_start(peer, now)
+    }
+
+    fn on_summary(&mut self, peer: NodeId, summary: &dyn Any, now: Time) -> Outcome<Revised> {
+        summary.downcast_ref().map_or(Ok(Revised::Nothing), |summary| self.knowledge.on_summary(peer, summary, now))
+    }
+
+    fn on_contact_end(&mut self, contact: &PastContact, buffer: &Buffer) -> Outcome<Revised> {
+        self.knowledge.on_contact_end(contact, buffer)
+    }
+
+    fn on_buffer_change(&mut self, copy: &StoredCopy, stored: bool) -> Revised {
+        self.knowledge.on_buffer_change(copy, stored)
+    }
+
+    fn summary(&self) -> &dyn Any {
+        self.knowledge.summary()
+    }
+
+    fn copy_summary(&self, into: &mut SummaryCopy) {
+        match into.0.as_mut().and_then(|old| old.downcast_mut::<SummaryOf<S>>()) {
+            Some(old) => old.clone_from(self.knowledge.summary()),
+            None => into.0 = Some(Box::new(self.knowledge.summary().clone())),
+        }
+    }
+
+    fn export_summary(&self) -> Outcome<Table> {
+        self.knowledge.summary().export()
+    }
+
+    fn import_summary(&self, table: &Table) -> Outcome<SummaryCopy> {
+        Ok(SummaryCopy(Some(Box::new(self.knowledge.summary().import(table)?))))
+    }
+
+    fn save(&self) -> Outcome<Table> {
+        self.knowledge.save()
+    }
+
+    fn restore(&mut self, table: &Table) -> Outcome<()> {
+        self.knowledge.restore(table)
+    }
+}

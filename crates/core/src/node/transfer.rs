@@ -1,0 +1,198 @@
+//! The life of one transfer, at each of its ends.
+
+use serde::{Deserialize, Serialize};
+
+use super::buffer::Slot;
+use super::lists::News;
+use super::{Change, Context, Journal, LinkId, List, Node, Removal};
+use crate::scheme::{Memory, Need, Outcome, Scope};
+use crate::{Bytes, MessageId, Note, StoredCopy, Tag};
+
+/// Why a copy is sent, and so what the sender is left with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Purpose {
+    /// The receiver is its destination.
+    Deliver,
+    /// The sender keeps a copy, with these marks.
+    Copy(Tag, Note),
+    /// The sender keeps none.
+    HandOver,
+}
+
+/// A transfer as the sender has decided it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Offer {
+    /// The message.
+    pub message: MessageId,
+    /// Its size.
+    pub size: Bytes,
+    /// How many transfers it will have taken, with this one.
+    pub hops: u32,
+    /// The tag of the receiver's copy.
+    pub tag: Tag,
+    /// The note on the receiver's copy.
+    pub note: Note,
+    /// What the sender is left with.
+    pub purpose: Purpose,
+}
+
+/// Why a receiver turns an offer down. That only happens when the sender's view of it was out of date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It holds the message, or has received it as its destination.
+    Has,
+    /// The message is already on its way to it.
+    Incoming,
+    /// It cannot make room.
+    NoRoom,
+}
+
+/// A transfer that this node has started and not yet settled.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Outgoing {
+    pub offer: Offer,
+    slot: Slot,
+}
+
+impl Node {
+    /// Starts to send what this node has just chosen. Until the transfer is settled, the copy stays as it is.
+    #[inline]
+    pub fn send(&mut self, offer: &Offer, journal: &mut impl Journal) {
+        if let Some(slot) = self.holdings.buffer.slot_of(offer.message)
+            && self.holdings.sending.insert(offer.message.0)
+        {
+            self.outgoing.push(Outgoing { offer: *offer, slot });
+            journal.record(Change::Sending(offer));
+        }
+    }
+
+    /// Whether a transfer of a message from this node is open.
+    #[inline]
+    pub fn is_sending(&self, message: MessageId) -> bool {
+        self.holdings.is_sending(message)
+    }
+
+    /// Agrees to take a copy, making room for it and reserving that room; or says why not.
+    #[inline]
+    pub fn admit(&mut self, offer: &Offer, at: Context, journal: &mut impl Journal) -> Outcome<Result<(), Refusal>> {
+        let is_mine = self.is_destination_of(offer, at);
+        if self.lists.has(if is_mine { List::Received } else { List::Held }, offer.message) {
+            return Ok(Err(Refusal::Has));
+        }
+        if self.lists.has(List::Incoming, offer.message) {
+            return Ok(Err(Refusal::Incoming));
+        }
+        if !is_mine || self.options.rules.destination_makes_room {
+            let has_room = self.make_room(offer.size, Need::Relay(offer.tag), at, journal)?;
+            if !is_mine && !has_room {
+                return Ok(Err(Refusal::NoRoom));
+            }
+        }
+        if !is_mine {
+            self.holdings.reserved += offer.size;
+        }
+        self.lists.insert(List::Incoming, offer.message);
+        Ok(Ok(()))
+    }
+
+    /// Takes the whole of a copy that was admitted.
+    #[inline]
+    pub fn receive(&mut self, link: LinkId, offer: &Offer, at: Context, journal: &mut impl Journal) {
+        if !self.abandon(offer, at) {
+            return;
+        }
+        self.links[link.index()].count_crossing(offer, &self.options);
+        if self.is_destination_of(offer, at) {
+            self.enlist(List::Received, offer.message, at.now, journal);
+            self.enlist(List::KnownDelivered, offer.message, at.now, journal);
+        } else if !self.lists.has(List::Held, offer.message) {
+            let copy = self.arriving(offer.message, at);
+            self.store(StoredCopy { hops: offer.hops, tag: offer.tag, note: offer.note, ..copy }, at, journal);
+            self.remember_receiving(offer.message, at.now, journal);
+        }
+    }
+
+    /// Gives up on a copy that was admitted, and tells whether it was. What was dropped for it stays dropped.
+    #[inline]
+    pub fn abandon(&mut self, offer: &Offer, at: Context) -> bool {
+        let was_admitted = self.lists.remove(List::Incoming, offer.message);
+        if was_admitted && !self.is_destination_of(offer, at) {
+            self.holdings.reserved -= offer.size;
+        }
+        was_admitted
+    }
+
+    /// Settles a transfer that the receiver is known to have taken.
+    #[inline]
+    pub fn confirm(&mut self, link: LinkId, message: MessageId, at: Context, journal: &mut impl Journal) {
+        let Some(Outgoing { offer, slot }) = self.settle(message, journal) else { return };
+        self.links[link.index()].count_crossing(&offer, &self.options);
+        self.remember_passing(message, at, journal);
+        match offer.purpose {
+            Purpose::Copy(tag, note) => self.keep(slot, (tag, note), at, journal),
+            Purpose::HandOver => self.remove(slot, Removal::HandedOver, at, journal),
+            Purpose::Deliver => {
+                self.enlist(List::Acknowledged, message, at.now, journal);
+                self.enlist(List::KnownDelivered, message, at.now, journal);
+                if self.options.rules.keep_after_delivery {
+                    let copy = self.holdings.buffer.copy(slot);
+                    self.keep(slot, (copy.tag, copy.note), at, journal);
+                } else {
+                    self.remove(slot, Removal::Delivered, at, journal);
+                }
+            }
+        }
+    }
+
+    /// Settles a transfer that the receiver is known not to have taken. The sender is as it was.
+    #[inline]
+    pub fn abort(&mut self, message: MessageId, journal: &mut impl Journal) {
+        self.settle(message, journal);
+    }
+
+    /// Settles a transfer that the receiver may or may not have taken, as when its answer is lost.
+    ///
+    /// The sender keeps its copy, which may be the last. In all else it assumes that the copy arrived: it
+    /// remembers passing it on, and what it gave (tickets, say) is spent.
+    pub fn doubt(&mut self, message: MessageId, at: Context, journal: &mut impl Journal) {
+        let Some(Outgoing { offer, slot }) = self.settle(message, journal) else { return };
+        self.remember_passing(message, at, journal);
+        if let Purpose::Copy(tag, note) = offer.purpose {
+            self.keep(slot, (tag, note), at, journal);
+        }
+    }
+
+    #[inline]
+    fn is_destination_of(&self, offer: &Offer, at: Context) -> bool {
+        at.catalog[offer.message].destination == self.id
+    }
+
+    #[inline]
+    fn settle(&mut self, message: MessageId, journal: &mut impl Journal) -> Option<Outgoing> {
+        let position = self.outgoing.iter().position(|open| open.offer.message == message)?;
+        self.holdings.sending.remove(message.0);
+        journal.record(Change::Settled(message));
+        Some(self.outgoing.swap_remove(position))
+    }
+
+    #[inline]
+    fn remember_passing(&mut self, message: MessageId, at: Context, journal: &mut impl Journal) {
+        if self.traits.memory == Memory::Passed {
+            self.enlist(List::Remembered, message, at.now, journal);
+        }
+    }
+
+    /// Keeps a copy that has been sent on.
+    #[inline]
+    fn keep(&mut self, slot: Slot, (tag, note): (Tag, Note), at: Context, journal: &mut impl Journal) {
+        let &StoredCopy { message, tag: old_tag, .. } = self.holdings.buffer.copy(slot);
+        self.holdings.buffer.update(slot, at.catalog, |copy| {
+            *copy = StoredCopy { tag, note, forwards: copy.forwards.saturating_add(1), ..*copy };
+        });
+        journal.record(Change::Updated(self.holdings.buffer.copy(slot)));
+        if tag != old_tag || self.traits.scope == Scope::Copy {
+            self.mark_relayable(message, tag);
+            self.lists.report(News::Gained(message));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The part of a scheme that weighs a peer against its own node.
+
+use std::fmt::Debug;
+
+use super::{Knowledge, Outcome};
+use crate::node::{Buffer, Context};
+use crate::{NodeId, Note, StoredCopy, Tag, Time};
+
+/// An estimator's answer: one of a few values, so that the checker can try them all.
+pub trait Verdict: Copy + PartialEq + Debug + 'static {
+    /// Every value.
+    const ALL: &'static [Self];
+}
+
+impl Verdict for () {
+    const ALL: &'static [Self] = &[()];
+}
+
+impl Verdict for bool {
+    const ALL: &'static [Self] = &[false, true];
+}
+
+/// Which candidate goes first: the lowest.
+pub trait Rank: Copy {
+    /// Whether two ranks can differ.
+    const VARIES: bool;
+
+    /// A number that sorts as the rank does.
+    fn key(self) -> u64;
+}
+
+/// The rank of a scheme that ranks all copies alike, which leaves them in order of arrival.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival;
+
+impl Rank for Arrival {
+    const VARIES: bool = false;
+
+    #[inline]
+    fn key(self) -> u64 {
+        0
+    }
+}
+
+impl Rank for f64 {
+    const VARIES: bool = true;
+
+    #[inline]
+    fn key(self) -> u64 {
+        // Adding zero makes -0.0 tie with 0.0.
+        let bits = (self + 0.0).to_bits();
+        if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
+    }
+}
+
+/// What a verdict and rank depend on. The less that is, the less often the estimator is asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Only the peer: all copies get the same answer, until either end's knowledge is [revised](super::Revised).
+    Peer,
+    /// The copy's destination too.
+    Destination,
+    /// Anything about the copy too.
+    Copy,
+    /// The time or the buffer too, so that no answer can be kept.
+    Moment,
+}
+
+/// All that an estimator sees of its own node.
+pub struct Holder<'a, K> {
+    /// What the node has learned.
+    pub knowledge: &'a K,
+    /// Its copies.
+    pub buffer: &'a Buffer,
+    /// The time, and the messages.
+    pub at: Context<'a>,
+}
+
+/// All that an estimator sees on a link.
+pub struct Encounter<'a, K: Knowledge> {
+    /// The sender.
+    pub own: Holder<'a, K>,
+    /// The receiver.
+    pub peer: NodeId,
+    /// The receiver's summary, unless it gave none or one of another kind.
+    pub summary: Option<&'a K::Summary>,
+}
+
+/// What room is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// A message that the node itself creates.
+    Creation,
+    /// A copy from a peer, which will have this tag.
+    Relay(Tag),
+}
+
+/// The part of a scheme that may use numbers, history and the time.
+pub trait Estimator: Send + Sync + 'static {
+    /// What each node learns from its contacts.
+    type Knowledge: Knowledge;
+    /// What the rule is told.
+    type Verdict: Verdict;
+    /// [`Arrival`], or `f64` with the lowest sent first.
+    type Rank: Rank;
+
+    /// What `node` knows when it starts, at `now`.
+    fn knowledge(&self, node: NodeId, now: Time) -> Self::Knowledge;
+
+    /// What [`judge`](Self::judge) depends on.
+    fn scope(&self) -> Scope;
+
+    /// Prepares one decision on a link, and returns the function that judges each copy in it.
+    fn judge(
+        &self,
+        meeting: &Encounter<Self::Knowledge>,
+    ) -> impl FnMut(&StoredCopy) -> Outcome<(Self::Verdict, Self::Rank)>;
+
+    /// The note on a new message.
+    fn first_note(&self, _own: &Holder<Self::Knowledge>, _copy: &StoredCopy) -> Outcome<Note> {
+        Ok(Note::default())
+    }
+
+    /// The notes on the sender's and the receiver's copy after a relay.
+    fn annotate(&self, _meeting: &Encounter<Self::Knowledge>, copy: &StoredCopy) -> Outcome<(Note, Note)> {
+        Ok((copy.note, copy.note))
+    }
+
+    /// Whether a copy is passed over when room is made.
+    fn shields(&self, _copy: &StoredCopy, _need: Need, _now: Time) -> bool {
+        false
+    }
+
+    /// The scheme's own drop order, as a function that gives the lowest number to the copy that goes first.
+    /// The `drop` option settles ties, or everything if there is none.
+    fn drop_order(&self, _own: &Holder<Self::Knowledge>) -> Option<impl FnMut(&StoredCopy) -> Outcome<f64>> {
+        None::<fn(&StoredCopy) -> Outcome<f64>>
+    }
+}

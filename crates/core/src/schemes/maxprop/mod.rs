@@ -1,0 +1,148 @@
+//! MaxProp (Burgess, Gallagher, Jensen and Levine, 2006).
+//!
+//! A buffer is in two parts. Copies that have made few hops come first, fewest first, so that new messages get a
+//! head start. The rest follow by the cost of the best known path to their destination. Sending starts at the
+//! front and dropping at the back.
+//!
+//! The paper keeps a list of visited nodes with each copy. Here each node remembers what it has held, which stops
+//! the same loops and needs no growing header.
+
+mod head_start;
+mod likelihoods;
+
+use self::head_start::HeadStart;
+use self::likelihoods::{Likelihoods, PathCosts};
+use crate::scheme::prelude::*;
+
+pub(super) fn info() -> SchemeInfo {
+    let about = "copies to any peer that has never held the message; sends and drops by hop count, then path cost";
+    SchemeInfo::new("maxprop", about, Acks::Gossip, |parameters| {
+        Ok(MaxProp {
+            weight: parameters.number(
+                "weight",
+                "what a meeting adds before likelihoods are normalised",
+                1.0,
+                1e-3..=1e3,
+            )?,
+            peers: parameters.number("peers", "the most peers in a node's table", 50, 1..=1_000_000)?,
+            samples: parameters.number(
+                "samples",
+                "over how many contacts the bytes carried are averaged",
+                10,
+                1..=10_000,
+            )?,
+        })
+    })
+}
+
+#[derive(Clone, Copy, Debug)]
+struct MaxProp {
+    weight: f64,
+    peers: usize,
+    samples: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Tables {
+    constants: MaxProp,
+    node: NodeId,
+    likelihoods: Likelihoods,
+    costs: PathCosts,
+    head_start: HeadStart,
+}
+
+impl Tables {
+    /// A copy's place in the buffer: the lowest is sent first and dropped last.
+    #[inline]
+    fn place(&self, copy: &StoredCopy) -> f64 {
+        if copy.hops < self.head_start.threshold() {
+            // Below every cost, fewest hops first.
+            return f64::from(copy.hops) - f64::from(u32::MAX);
+        }
+        self.costs.to(copy.destination, self.node, &self.likelihoods)
+    }
+}
+
+impl Knowledge for Tables {
+    type Summary = Likelihoods;
+
+    fn summary(&self) -> &Likelihoods {
+        &self.likelihoods
+    }
+
+    fn on_contact_start(&mut self, peer: NodeId, _: Time) -> Outcome<Revised> {
+        self.likelihoods.count_meeting(self.node, peer, self.constants.weight, self.constants.peers);
+        self.costs.reset();
+        Ok(Revised::Everything)
+    }
+
+    fn learns_from_peers(&self) -> bool {
+        true
+    }
+
+    fn on_summary(&mut self, _: NodeId, theirs: &Likelihoods, _: Time) -> Outcome<Revised> {
+        self.likelihoods.take_newer(theirs, self.node);
+        self.costs.reset();
+        Ok(Revised::Everything)
+    }
+
+    fn on_contact_end(&mut self, contact: &PastContact, buffer: &Buffer) -> Outcome<Revised> {
+        Ok(self.head_start.count_contact(contact.carried, buffer.capacity(), self.constants.samples))
+    }
+
+    fn watches_buffer(&self) -> bool {
+        true
+    }
+
+    fn on_buffer_change(&mut self, copy: &StoredCopy, stored: bool) -> Revised {
+        self.head_start.count_copy(copy, stored)
+    }
+
+    /// The head start's row, then the summary.
+    fn save(&self) -> Outcome<Table> {
+        let mut table = self.likelihoods.export()?;
+        table.0.insert(0, self.head_start.save());
+        Ok(table)
+    }
+
+    fn restore(&mut self, table: &Table) -> Outcome<()> {
+        if let Some((first, rest)) = table.0.split_first() {
+            self.head_start.restore(first)?;
+            self.likelihoods = self.likelihoods.import(&Table(rest.to_vec()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Estimator for MaxProp {
+    type Knowledge = Tables;
+    type Verdict = ();
+    type Rank = f64;
+
+    fn knowledge(&self, node: NodeId, _: Time) -> Tables {
+        let (likelihoods, costs, head_start) = Default::default();
+        Tables { constants: *self, node, likelihoods, costs, head_start }
+    }
+
+    fn scope(&self) -> Scope {
+        Scope::Copy
+    }
+
+    fn judge(&self, meeting: &Encounter<Tables>) -> impl FnMut(&StoredCopy) -> Outcome<((), f64)> {
+        |copy| Ok(((), meeting.own.knowledge.place(copy)))
+    }
+
+    fn drop_order(&self, own: &Holder<Tables>) -> Option<impl FnMut(&StoredCopy) -> Outcome<f64>> {
+        Some(|copy: &StoredCopy| Ok(-own.knowledge.place(copy)))
+    }
+}
+
+impl Rule for MaxProp {
+    fn act(&self, (): (), _: Tag, listed: Listed) -> Action {
+        if listed.peer_remembers { Action::Skip } else { Action::COPY }
+    }
+
+    fn memory(&self) -> Memory {
+        Memory::Held
+    }
+}

@@ -1,0 +1,197 @@
+//! The links that are up.
+
+use muletrain_core::node::{LinkId, Offer, Peer};
+use muletrain_core::{LinkChange, LinkEvent, NodeId, RadioId, Rate, Time};
+
+use super::{Engine, pair};
+use crate::{EventKind, Network, RunError};
+
+/// A link's place in [`Links`].
+pub(super) type LinkIndex = u32;
+
+/// A transfer under way.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transfer {
+    /// Which end sends: 0 or 1.
+    pub sender: usize,
+    pub offer: Offer,
+    pub finish: Time,
+}
+
+/// A link. In each pair the initiator, which is the lower node, comes first.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    /// Lower for links that came up earlier.
+    pub age: u64,
+    /// The nodes whose radios it joins.
+    pub ends: [NodeId; 2],
+    /// The same, with a sink in place of its access point.
+    pub nodes: [NodeId; 2],
+    /// What each of those calls it.
+    pub ids: [LinkId; 2],
+    pub radios: [u32; 2],
+    pub kind: RadioId,
+    pub rate: Rate,
+    pub transfer: Option<Transfer>,
+}
+
+/// A link as one of its ends lists it, with what is needed to pass over it quickly.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Attached {
+    pub age: u64,
+    pub link: LinkIndex,
+    pub radios: [u32; 2],
+    other: NodeId,
+}
+
+#[derive(Debug)]
+pub(super) struct Links {
+    pub all: Vec<Link>,
+    vacant: Vec<LinkIndex>,
+    /// By node, oldest first.
+    pub attached: Vec<Vec<Attached>>,
+    /// By node: the number of its first radio, among those of all nodes.
+    first_radio: Vec<u32>,
+    /// By radio.
+    pub busy: Vec<bool>,
+    count: u64,
+}
+
+impl Links {
+    pub fn new(network: &Network) -> Self {
+        let mut radios = 0;
+        let mut first_radio = Vec::new();
+        for spec in &network.nodes {
+            first_radio.push(radios);
+            radios += spec.radios.len() as u32;
+        }
+        let attached = vec![Vec::new(); network.nodes.len()];
+        Self {
+            all: Vec::new(),
+            vacant: Vec::new(),
+            attached,
+            first_radio,
+            busy: vec![false; radios as usize],
+            count: 0,
+        }
+    }
+
+    #[inline]
+    pub fn is_idle(&self, radios: [u32; 2]) -> bool {
+        !(self.busy[radios[0] as usize] | self.busy[radios[1] as usize])
+    }
+
+    #[inline]
+    pub fn set_busy(&mut self, radios: [u32; 2], busy: bool) {
+        radios.iter().for_each(|radio| self.busy[*radio as usize] = busy);
+    }
+
+    #[inline]
+    fn find(&self, event: &LinkEvent) -> Option<LinkIndex> {
+        let mut links = self.attached.get(event.a.index())?.iter().filter(|attached| attached.other == event.b);
+        links.find(|attached| self.all[attached.link as usize].kind == event.radio).map(|attached| attached.link)
+    }
+
+    #[inline]
+    fn insert(&mut self, link: Link) {
+        let index = self.vacant.pop().unwrap_or_else(|| {
+            self.all.push(link);
+            self.all.len() as LinkIndex - 1
+        });
+        self.all[index as usize] = link;
+        for (end, other) in [(link.ends[0], link.ends[1]), (link.ends[1], link.ends[0])] {
+            self.attached[end.index()].push(Attached { age: link.age, link: index, radios: link.radios, other });
+        }
+    }
+
+    #[inline]
+    fn remove(&mut self, index: LinkIndex) -> Link {
+        let link = self.all[index as usize];
+        link.ends.iter().for_each(|end| self.attached[end.index()].retain(|attached| attached.link != index));
+        self.vacant.push(index);
+        link
+    }
+}
+
+impl Engine<'_, '_> {
+    /// Ends the contacts that `events` name, oldest first, and empties it.
+    pub(super) fn end_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        let found = events.drain(..).filter_map(|event| self.links.find(&event));
+        self.idle.clear();
+        self.idle.extend(found.map(|index| (self.links.all[index as usize].age, index)));
+        self.idle.sort_unstable();
+        self.idle.dedup();
+        for position in 0..self.idle.len() {
+            let (_, index) = self.idle[position];
+            self.abort_transfer(index);
+            let link = self.links.remove(index);
+            self.part(&link)?;
+        }
+        Ok(())
+    }
+
+    /// Starts the contacts that `events` name, lower pair first, and empties it.
+    pub(super) fn start_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        events.sort_unstable_by_key(|event| (event.a, event.b, event.radio));
+        for event in events.drain(..) {
+            self.check_node(event.b)?;
+            if event.a >= event.b || self.links.find(&event).is_some() {
+                let (a, b) = (event.a.0, event.b.0);
+                let problem =
+                    format!("link {a}-{b} at {} s is up already, or does not name its lower node first", self.now);
+                return Err(RunError::Invalid(problem));
+            }
+            match self.meet(&event)? {
+                Some(link) if event.change == LinkChange::Touch => self.part(&link)?,
+                Some(link) => self.links.insert(link),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells both ends of a new link, unless there is no link to be had.
+    #[inline]
+    fn meet(&mut self, event: &LinkEvent) -> Result<Option<Link>, RunError> {
+        let network = self.run.network;
+        let ends = [event.a, event.b];
+        let radio = |end: NodeId| {
+            let mut radios = (self.links.first_radio[end.index()]..).zip(&network.nodes[end.index()].radios);
+            radios.find(|(_, radio)| radio.kind == event.radio).map(|(number, radio)| (number, radio.rate))
+        };
+        let nodes = ends.map(|end| network.identity(end));
+        let (Some(first), Some(second), false) = (radio(event.a), radio(event.b), nodes[0] == nodes[1]) else {
+            return Ok(None);
+        };
+        let same_scheme = self.kin[nodes[0].index()] == self.kin[nodes[1].index()];
+        let [a, b] = pair(&mut self.nodes, nodes);
+        let (at_a, at_b) = (a.link_up(nodes[1], same_scheme, self.now)?, b.link_up(nodes[0], same_scheme, self.now)?);
+        if at_a.starts_contact {
+            if b.learns_from_peers() {
+                a.copy_summary(&mut self.summary);
+            }
+            if a.learns_from_peers() {
+                a.hear(nodes[1], b.summary(), self.now)?;
+            }
+            if b.learns_from_peers() {
+                b.hear(nodes[0], self.summary.get(), self.now)?;
+            }
+        }
+        self.tally.log(EventKind::LinkUp, event.a, Some(event.b), None);
+        self.woken.extend(ends);
+        self.links.count += 1;
+        let (ids, radios, rate) = ([at_a.id, at_b.id], [first.0, second.0], first.1.min(second.1));
+        Ok(Some(Link { age: self.links.count, ends, nodes, ids, radios, kind: event.radio, rate, transfer: None }))
+    }
+
+    /// Tells both ends that a link is down.
+    #[inline]
+    fn part(&mut self, link: &Link) -> Result<(), RunError> {
+        for (node, id) in link.nodes.into_iter().zip(link.ids) {
+            self.nodes[node.index()].link_down(id, self.now)?;
+        }
+        self.tally.log(EventKind::LinkDown, link.ends[0], Some(link.ends[1]), None);
+        self.woken.extend(link.ends);
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! Messages from their creation to the end of their lifetime.
+
+use std::cmp::Reverse;
+
+use muletrain_core::node::Context;
+use muletrain_core::{Bytes, Message, MessageId, NodeId};
+
+use super::Engine;
+use crate::{EventKind, Fate, MAX_LIVE_MESSAGES, Role, RunError};
+
+impl Engine<'_, '_> {
+    pub(super) fn create(&mut self, message: Message) -> Result<(), RunError> {
+        self.check_node(message.source)?;
+        self.check_node(message.destination)?;
+        let network = self.run.network;
+        let message = Message { destination: network.identity(message.destination), ..message };
+        let source = network.identity(message.source);
+        if message.size == Bytes::ZERO || message.expires <= self.now || message.destination == source {
+            let problem = format!("the message at {} s needs a size, a lifetime and another node to go to", self.now);
+            return Err(RunError::Invalid(problem));
+        }
+        if self.expiries.len() >= MAX_LIVE_MESSAGES {
+            return Err(RunError::TooManyMessages);
+        }
+        let id = self.catalog.insert(message);
+        let number = self.tally.created(id, &message, self.run.counted.contains(&self.now));
+        self.expiries.push(Reverse((message.expires, number, id)));
+        match network.nodes[source.index()].role {
+            Role::Site { base, rate } => self.queue_for_uplink(id, number, base, rate),
+            _ => self.start_offloading(id, source)?,
+        }
+        Ok(())
+    }
+
+    /// Puts a message into the first buffer of its journey.
+    pub(super) fn start_offloading(&mut self, id: MessageId, node: NodeId) -> Result<(), RunError> {
+        let at = Context { now: self.now, catalog: &self.catalog };
+        if self.nodes[node.index()].create(id, at, &mut self.tally.at(node))? {
+            self.woken.push(node);
+        } else {
+            self.tally.count(EventKind::Refused, node, None, id);
+        }
+        Ok(())
+    }
+
+    /// Ends the lifetimes that end now, oldest message first.
+    pub(super) fn expire_messages(&mut self) {
+        while let Some(&Reverse((_, _, id))) = self.expiries.peek().filter(|first| first.0.0 == self.now) {
+            self.expiries.pop();
+            self.tally.conclude(id, &self.catalog[id], Fate::Expired);
+            self.expire_at_site(id);
+            let mut known_to = std::mem::take(&mut self.known_to);
+            known_to.clear();
+            known_to.extend(self.tally.known_to(id));
+            self.abort_transfers_of(id, &known_to);
+            let at = Context { now: self.now, catalog: &self.catalog };
+            for node in &known_to {
+                self.nodes[node.index()].forget(id, at, &mut self.tally.at(*node));
+            }
+            self.known_to = known_to;
+            self.catalog.remove(id);
+        }
+    }
+
+    /// Oldest link first.
+    fn abort_transfers_of(&mut self, id: MessageId, holders: &[NodeId]) {
+        self.idle.clear();
+        for node in holders.iter().filter(|node| self.nodes[node.index()].is_sending(id)) {
+            let carrying = self.links.attached[node.index()].iter().filter(|attached| {
+                self.links.all[attached.link as usize].transfer.is_some_and(|transfer| transfer.offer.message == id)
+            });
+            self.idle.extend(carrying.map(|attached| (attached.age, attached.link)));
+        }
+        self.idle.sort_unstable();
+        for position in 0..self.idle.len() {
+            self.abort_transfer(self.idle[position].1);
+        }
+    }
+
+    /// Ends the stories of the messages that outlive the run.
+    pub(super) fn conclude_messages(&mut self) {
+        let mut alive = std::mem::take(&mut self.expiries).into_vec();
+        alive.sort_unstable_by_key(|Reverse((_, number, _))| *number);
+        for Reverse((_, _, id)) in alive {
+            self.tally.conclude(id, &self.catalog[id], Fate::Underway);
+        }
+    }
+}

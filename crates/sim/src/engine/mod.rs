@@ -1,0 +1,165 @@
+//! The event loop. Within an instant: transfers finish, contacts end, messages expire, contacts start, messages
+//! are created, and idle links start transfers.
+
+mod links;
+mod messages;
+mod transfers;
+mod uplinks;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use muletrain_core::node::{Node, SummaryCopy};
+use muletrain_core::{Bytes, Catalog, LinkChange, LinkEvent, Message, MessageId, NodeId, Time};
+
+use self::links::{LinkIndex, Links};
+use self::uplinks::Uplinks;
+use crate::tally::Tally;
+use crate::{Metrics, Observers, Role, Run, RunError};
+
+/// How many instants pass between two reports of progress.
+const PROGRESS_EVERY: u64 = 1 << 12;
+
+/// Runs a network on a stream of links and a stream of messages, each in order of time.
+pub fn simulate(
+    run: &Run,
+    links: impl IntoIterator<Item = LinkEvent>,
+    messages: impl IntoIterator<Item = Message>,
+    observers: Observers,
+) -> Result<Metrics, RunError> {
+    run.network.check().map_err(RunError::Invalid)?;
+    Engine::new(run, observers).run(&mut links.into_iter(), &mut messages.into_iter())
+}
+
+struct Engine<'r, 'o> {
+    run: &'r Run<'r>,
+    now: Time,
+    /// By id. An access point's entry is never used: its sink's is.
+    nodes: Vec<Node>,
+    catalog: Catalog,
+    links: Links,
+    uplinks: Uplinks,
+    /// When transfers will finish, with their links' ages to settle ties. Aborted ones stay until their time.
+    finishes: BinaryHeap<Reverse<(Time, u64, LinkIndex)>>,
+    /// When lifetimes end, with the order of creation to settle ties.
+    expiries: BinaryHeap<Reverse<(Time, u64, MessageId)>>,
+    woken: Vec<NodeId>,
+    /// The nodes that know of the message that is expiring.
+    known_to: Vec<NodeId>,
+    /// The links being gone through, each with its place in the order.
+    idle: Vec<(u64, LinkIndex)>,
+    /// By node: whether its scheme goes through links in a random order. Empty if none does.
+    shuffles: Vec<bool>,
+    /// By node: the first node that runs the same scheme.
+    kin: Vec<u32>,
+    summary: SummaryCopy,
+    tally: Tally<'o>,
+}
+
+impl<'r, 'o> Engine<'r, 'o> {
+    fn new(run: &'r Run<'r>, observers: Observers<'o>) -> Self {
+        let specs = &run.network.nodes;
+        let nodes = (0..).map(NodeId).zip(specs).map(|(id, spec)| match spec.role {
+            Role::Relay | Role::Site { .. } => Node::new(id, &spec.protocol, spec.buffer, run.start, run.seed),
+            Role::Sink | Role::AccessPoint { .. } => {
+                Node::new(id, &spec.protocol.passive(), Bytes::ZERO, run.start, run.seed)
+            }
+        });
+        let mut shuffles: Vec<bool> = specs.iter().map(|spec| spec.protocol.shuffles_links()).collect();
+        if !shuffles.contains(&true) {
+            shuffles.clear();
+        }
+        let mut first_to_run = std::collections::HashMap::new();
+        let kin = (0..).zip(specs).map(|(id, spec)| *first_to_run.entry(spec.protocol.name()).or_insert(id)).collect();
+        Self {
+            run,
+            now: run.start,
+            nodes: nodes.collect(),
+            catalog: Catalog::default(),
+            links: Links::new(run.network),
+            uplinks: Uplinks::default(),
+            finishes: BinaryHeap::new(),
+            expiries: BinaryHeap::new(),
+            woken: Vec::new(),
+            known_to: Vec::new(),
+            idle: Vec::new(),
+            shuffles,
+            kin,
+            summary: SummaryCopy::default(),
+            tally: Tally::new(run.start, observers),
+        }
+    }
+
+    fn run(
+        mut self,
+        links: &mut dyn Iterator<Item = LinkEvent>,
+        messages: &mut dyn Iterator<Item = Message>,
+    ) -> Result<Metrics, RunError> {
+        let (mut links, mut messages) = (links.peekable(), messages.peekable());
+        let (mut ending, mut starting) = (Vec::new(), Vec::new());
+        // The next instant at which anything but a transfer's finish is due. Most instants have only that.
+        let mut next_other = Time(i64::MIN);
+        for instant in 0_u64.. {
+            if next_other <= self.now {
+                next_other = [
+                    links.peek().map(|event| event.time),
+                    messages.peek().map(|message| message.created),
+                    self.expiries.peek().map(|first| first.0.0),
+                    self.uplinks.next_arrival(),
+                ]
+                .into_iter()
+                .flatten()
+                .fold(Time::NEVER, Time::min);
+            }
+            let now = self.finishes.peek().map_or(next_other, |first| first.0.0.min(next_other));
+            if now > self.run.end || now == Time::NEVER {
+                break;
+            }
+            self.move_to(now, instant)?;
+            self.finish_transfers();
+            if now == next_other {
+                self.finish_uplinks()?;
+                while let Some(event) = links.next_if(|event| event.time == now) {
+                    if event.change == LinkChange::Down { &mut ending } else { &mut starting }.push(event);
+                }
+                self.end_contacts(&mut ending)?;
+                self.expire_messages();
+                self.start_contacts(&mut starting)?;
+                while let Some(message) = messages.next_if(|message| message.created == now) {
+                    self.create(message)?;
+                }
+            }
+            self.start_transfers()?;
+        }
+        self.conclude_messages();
+        Ok(self.tally.finish())
+    }
+
+    #[inline]
+    fn move_to(&mut self, now: Time, instant: u64) -> Result<(), RunError> {
+        if now < self.now {
+            let problem = format!("a link or message at {now} s comes after {} s; sort them by time", self.now);
+            return Err(RunError::Invalid(problem));
+        }
+        (self.now, self.tally.now) = (now, now);
+        if instant.is_multiple_of(PROGRESS_EVERY)
+            && self.tally.observers.progress.as_mut().is_some_and(|progress| progress(now).is_break())
+        {
+            return Err(RunError::Stopped);
+        }
+        Ok(())
+    }
+
+    fn check_node(&self, node: NodeId) -> Result<(), RunError> {
+        match node.index() < self.nodes.len() {
+            true => Ok(()),
+            false => Err(RunError::Invalid(format!("node {} is not in the network", node.0))),
+        }
+    }
+}
+
+/// Two different nodes at once.
+#[inline]
+fn pair(nodes: &mut [Node], ids: [NodeId; 2]) -> [&mut Node; 2] {
+    nodes.get_disjoint_mut(ids.map(NodeId::index)).expect("a link joins two different nodes of the network")
+}

@@ -1,0 +1,131 @@
+//! Who gets a link, and transfers from start to end.
+
+use std::cmp::Reverse;
+
+use muletrain_core::node::{Context, Offer, Peer};
+use muletrain_core::random::mix;
+
+use super::links::{LinkIndex, Transfer};
+use super::{Engine, pair};
+use crate::{EventKind, RunError};
+
+impl Engine<'_, '_> {
+    /// Goes through the idle links of the woken nodes twice: to purge and deliver, then to relay.
+    #[inline]
+    pub(super) fn start_transfers(&mut self) -> Result<(), RunError> {
+        self.list_idle_links();
+        for position in 0..self.idle.len() {
+            self.purge_and_deliver(self.idle[position].1)?;
+        }
+        for position in 0..self.idle.len() {
+            self.relay(self.idle[position].1)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn list_idle_links(&mut self) {
+        self.idle.clear();
+        if self.woken.len() > 2 {
+            self.woken.sort_unstable();
+            self.woken.dedup();
+        }
+        for node in &self.woken {
+            let idle = self.links.attached[node.index()].iter().filter(|link| self.links.is_idle(link.radios));
+            self.idle.extend(idle.map(|attached| (attached.age, attached.link)));
+        }
+        if !self.shuffles.is_empty() && self.woken.iter().any(|node| self.shuffles[node.index()]) {
+            let draw = mix(mix(self.run.seed) ^ self.now.0 as u64);
+            self.idle.iter_mut().for_each(|(place, _)| *place = mix(draw ^ *place));
+        }
+        self.woken.clear();
+        self.idle.sort_unstable_by_key(|(place, _)| *place);
+        self.idle.dedup_by_key(|(place, _)| *place);
+    }
+
+    #[inline]
+    fn purge_and_deliver(&mut self, index: LinkIndex) -> Result<(), RunError> {
+        let link = &self.links.all[index as usize];
+        if !self.links.is_idle(link.radios) {
+            return Ok(());
+        }
+        let at = Context { now: self.now, catalog: &self.catalog };
+        let [a, b] = pair(&mut self.nodes, link.nodes);
+        a.advance(at.now, &mut ());
+        b.advance(at.now, &mut ());
+        a.purge(link.ids[0], b.lists(), at, &mut self.tally.at(link.nodes[0]));
+        b.purge(link.ids[1], a.lists(), at, &mut self.tally.at(link.nodes[1]));
+        if let Some(offer) = a.next_delivery(link.ids[0], b, at) {
+            self.start_transfer(index, 0, offer)?;
+        } else if let Some(offer) = b.next_delivery(link.ids[1], a, at) {
+            self.start_transfer(index, 1, offer)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn relay(&mut self, index: LinkIndex) -> Result<(), RunError> {
+        let link = &self.links.all[index as usize];
+        if !self.links.is_idle(link.radios) {
+            return Ok(());
+        }
+        let at = Context { now: self.now, catalog: &self.catalog };
+        let [a, b] = pair(&mut self.nodes, link.nodes);
+        if let Some(offer) = a.next_relay(link.ids[0], b, at)? {
+            self.start_transfer(index, 0, offer)?;
+        } else if let Some(offer) = b.next_relay(link.ids[1], a, at)? {
+            self.start_transfer(index, 1, offer)?;
+        }
+        Ok(())
+    }
+
+    fn start_transfer(&mut self, index: LinkIndex, sender: usize, offer: Offer) -> Result<(), RunError> {
+        let link = &mut self.links.all[index as usize];
+        let (from, to) = (link.nodes[sender], link.nodes[1 - sender]);
+        let at = Context { now: self.now, catalog: &self.catalog };
+        if let Err(refusal) = self.nodes[to.index()].admit(&offer, at, &mut self.tally.at(to))? {
+            let problem = format!("the scheme of node {} had room for a copy, then refused it ({refusal:?})", to.0);
+            return Err(RunError::Scheme(problem.into()));
+        }
+        self.nodes[from.index()].send(&offer, &mut ());
+        self.tally.log(EventKind::Started, link.ends[sender], Some(link.ends[1 - sender]), Some(offer.message));
+        let finish = self.now + link.rate.time_for(offer.size);
+        link.transfer = Some(Transfer { sender, offer, finish });
+        self.finishes.push(Reverse((finish, link.age, index)));
+        let radios = link.radios;
+        self.links.set_busy(radios, true);
+        Ok(())
+    }
+
+    /// Finishes the transfers that are due now, oldest link first.
+    #[inline]
+    pub(super) fn finish_transfers(&mut self) {
+        while let Some(&Reverse((finish, age, index))) = self.finishes.peek().filter(|first| first.0.0 == self.now) {
+            self.finishes.pop();
+            let link = &mut self.links.all[index as usize];
+            let due = link.transfer.take_if(|transfer| transfer.finish == finish && link.age == age);
+            let Some(Transfer { sender, offer, .. }) = due else { continue };
+            let (receiver, at) = (1 - sender, Context { now: self.now, catalog: &self.catalog });
+            let (from, to) = (link.nodes[sender], link.nodes[receiver]);
+            self.tally.transferred(link.ends[sender], link.ends[receiver], &offer, &self.catalog[offer.message]);
+            self.nodes[to.index()].receive(link.ids[receiver], &offer, at, &mut self.tally.at(to));
+            self.nodes[from.index()].confirm(link.ids[sender], offer.message, at, &mut self.tally.at(from));
+            self.woken.extend(link.ends);
+            let radios = link.radios;
+            self.links.set_busy(radios, false);
+        }
+    }
+
+    /// Aborts a link's transfer, if it has one.
+    #[inline]
+    pub(super) fn abort_transfer(&mut self, index: LinkIndex) {
+        let link = &mut self.links.all[index as usize];
+        let Some(Transfer { sender, offer, .. }) = link.transfer.take() else { return };
+        self.nodes[link.nodes[1 - sender].index()].abandon(&offer, Context { now: self.now, catalog: &self.catalog });
+        self.nodes[link.nodes[sender].index()].abort(offer.message, &mut ());
+        self.tally.count(EventKind::Aborted, link.ends[sender], Some(link.ends[1 - sender]), offer.message);
+        self.woken.extend(link.ends);
+        let radios = link.radios;
+        self.links.set_busy(radios, false);
+    }
+}

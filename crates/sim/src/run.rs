@@ -1,0 +1,61 @@
+//! What the engine is given, and how it can fail.
+
+use std::ops::{ControlFlow, RangeInclusive};
+
+use muletrain_core::Time;
+use muletrain_core::scheme::Failure;
+
+use crate::{Event, MessageReport, Network};
+
+/// The most messages that may be within their lifetime at once.
+pub const MAX_LIVE_MESSAGES: usize = 20_000_000;
+
+/// One run, apart from its links and messages.
+#[derive(Clone, Debug)]
+pub struct Run<'a> {
+    /// The nodes.
+    pub network: &'a Network,
+    /// The first instant. Nothing may happen before it.
+    pub start: Time,
+    /// The last instant. What the streams hold after it is not read.
+    pub end: Time,
+    /// Only messages created in this period count in the metrics. The others still take up links and buffers.
+    pub counted: RangeInclusive<Time>,
+    /// The seed of the schemes' random choices.
+    pub seed: u64,
+}
+
+impl<'a> Run<'a> {
+    /// A run in which every message counts.
+    pub fn new(network: &'a Network, start: Time, end: Time, seed: u64) -> Self {
+        Self { network, start, end, counted: start..=end, seed }
+    }
+}
+
+/// Who watches a run. Each costs nothing when absent.
+#[derive(Default)]
+pub struct Observers<'a> {
+    /// Takes every event, in order.
+    pub events: Option<&'a mut dyn FnMut(&Event)>,
+    /// Takes each message's story when its lifetime or the run ends, so not in order of creation.
+    pub messages: Option<&'a mut dyn FnMut(&MessageReport)>,
+    /// Is told the simulated time every so often, and may stop the run.
+    pub progress: Option<&'a mut dyn FnMut(Time) -> ControlFlow<()>>,
+}
+
+/// Why a run did not finish.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    /// The network or a stream breaks the engine's contract.
+    #[error("{0}")]
+    Invalid(String),
+    /// See [`MAX_LIVE_MESSAGES`].
+    #[error("more than {MAX_LIVE_MESSAGES} messages are alive at once; create fewer, or shorten their lifetime")]
+    TooManyMessages,
+    /// A hook of a scheme failed.
+    #[error("{0}")]
+    Scheme(#[from] Failure),
+    /// The progress observer stopped it.
+    #[error("the run was stopped")]
+    Stopped,
+}

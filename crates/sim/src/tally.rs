@@ -1,0 +1,162 @@
+//! Counts what happens, and passes it on to the observers.
+
+use muletrain_core::collections::BitSet;
+use muletrain_core::node::{Change, Journal, Offer, Purpose, Removal};
+use muletrain_core::{Message, MessageId, NodeId, Time};
+
+use crate::metrics::Sums;
+use crate::{Delivery, Event, EventKind, Fate, MessageReport, Metrics, Observers};
+
+/// What is known of a message within its lifetime.
+#[derive(Debug, Default)]
+struct Story {
+    number: u64,
+    counted: bool,
+    relayed: u64,
+    /// In buffers, or waiting for an uplink.
+    copies: u32,
+    /// The nodes that must be told to forget it.
+    known_to: BitSet,
+    delivery: Option<Delivery>,
+}
+
+pub(crate) struct Tally<'a> {
+    pub now: Time,
+    pub observers: Observers<'a>,
+    stories: Vec<Story>,
+    created: u64,
+    sums: Sums,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(now: Time, observers: Observers<'a>) -> Self {
+        Self { now, observers, stories: Vec::new(), created: 0, sums: Sums::default() }
+    }
+
+    pub fn finish(self) -> Metrics {
+        self.sums.finish()
+    }
+
+    #[inline]
+    pub fn log(&mut self, kind: EventKind, node: NodeId, peer: Option<NodeId>, message: Option<MessageId>) {
+        if let Some(observer) = &mut self.observers.events {
+            let message = message.map(|id| self.stories[id.index()].number);
+            observer(&Event { time: self.now, kind, node, peer, message });
+        }
+    }
+
+    /// The journal for a step of one node.
+    #[inline]
+    pub fn at<'t>(&'t mut self, node: NodeId) -> NodeJournal<'t, 'a> {
+        NodeJournal { tally: self, node }
+    }
+
+    /// Gives the message's place in the order of creation.
+    pub fn created(&mut self, id: MessageId, message: &Message, counted: bool) -> u64 {
+        self.stories.resize_with(self.stories.len().max(id.index() + 1), Story::default);
+        let story = &mut self.stories[id.index()];
+        *story =
+            Story { number: self.created, counted, known_to: std::mem::take(&mut story.known_to), ..Story::default() };
+        story.known_to.clear();
+        self.created += 1;
+        if counted {
+            self.sums.counts.created += 1;
+            self.sums.counts.bytes_created = self.sums.counts.bytes_created.saturating_add(message.size.0);
+        }
+        self.log(EventKind::Created, message.source, Some(message.destination), Some(id));
+        self.created - 1
+    }
+
+    /// Counts an event that leaves no mark on a message's story.
+    #[inline]
+    pub fn count(&mut self, kind: EventKind, node: NodeId, peer: Option<NodeId>, id: MessageId) {
+        let (counts, counted) = (&mut self.sums.counts, u64::from(self.stories[id.index()].counted));
+        match kind {
+            EventKind::Aborted => counts.aborted += counted,
+            EventKind::Refused | EventKind::Removed(Removal::Dropped) => counts.dropped += counted,
+            EventKind::ExpiredAtSite | EventKind::Removed(Removal::Expired) => counts.expired += counted,
+            EventKind::Removed(Removal::Purged) => counts.purged += counted,
+            _ => {}
+        }
+        self.log(kind, node, peer, Some(id));
+    }
+
+    /// Notes that a message is, or no longer is, waiting for an uplink.
+    pub fn set_at_site(&mut self, id: MessageId, waiting: bool) {
+        self.stories[id.index()].copies = u32::from(waiting);
+    }
+
+    #[inline]
+    pub fn transferred(&mut self, from: NodeId, to: NodeId, offer: &Offer, message: &Message) {
+        let story = &mut self.stories[offer.message.index()];
+        story.relayed += 1;
+        if story.counted {
+            self.sums.counts.relayed += 1;
+            self.sums.counts.bytes_sent = self.sums.counts.bytes_sent.saturating_add(offer.size.0);
+            self.sums.detours += u64::from(offer.purpose != Purpose::Deliver);
+        }
+        match offer.purpose {
+            Purpose::Deliver => self.delivered(from, to, offer.message, message, offer.hops),
+            _ => self.log(EventKind::Relayed, from, Some(to), Some(offer.message)),
+        }
+    }
+
+    pub fn delivered(&mut self, from: NodeId, via: NodeId, id: MessageId, message: &Message, hops: u32) {
+        let story = &mut self.stories[id.index()];
+        story.delivery = Some(Delivery { time: self.now, hops, via });
+        if story.counted {
+            self.sums.counts.delivered += 1;
+            self.sums.counts.bytes_offloaded = self.sums.counts.bytes_offloaded.saturating_add(message.size.0);
+            self.sums.latencies.push(self.now - message.created);
+            self.sums.hops += u64::from(hops);
+        }
+        self.log(EventKind::Delivered, from, Some(via), Some(id));
+    }
+
+    /// The nodes that hold a message or have it in a list, or once did.
+    pub fn known_to(&self, id: MessageId) -> impl Iterator<Item = NodeId> {
+        self.stories[id.index()].known_to.iter().map(NodeId)
+    }
+
+    /// Ends a message's story, before its copies are removed. `unfinished` is its fate if it still has some.
+    pub fn conclude(&mut self, id: MessageId, message: &Message, unfinished: Fate) {
+        let story = &self.stories[id.index()];
+        let fate = story.delivery.map_or(if story.copies > 0 { unfinished } else { Fate::Dropped }, Fate::Delivered);
+        self.sums.counts.underway += u64::from(story.counted && fate == Fate::Underway);
+        if let Some(observer) = &mut self.observers.messages {
+            let Story { number, counted, relayed, .. } = *story;
+            observer(&MessageReport { number, message: *message, counted, fate, relayed });
+        }
+    }
+}
+
+/// Picks what the metrics need out of one node's changes.
+pub(crate) struct NodeJournal<'t, 'a> {
+    tally: &'t mut Tally<'a>,
+    node: NodeId,
+}
+
+impl Journal for NodeJournal<'_, '_> {
+    #[inline(always)]
+    fn record(&mut self, change: Change) {
+        let tally = &mut *self.tally;
+        match change {
+            Change::Stored(copy) => {
+                let story = &mut tally.stories[copy.message.index()];
+                story.copies += 1;
+                story.known_to.insert(self.node.0);
+            }
+            Change::Listed(_, message, _) => _ = tally.stories[message.index()].known_to.insert(self.node.0),
+            Change::Removed(copy, why) => {
+                let story = &mut tally.stories[copy.message.index()];
+                story.copies -= 1;
+                if story.counted {
+                    tally.sums.stays += 1;
+                    tally.sums.stayed_micros += (tally.now - copy.arrived).0 as u128;
+                }
+                tally.count(EventKind::Removed(why), self.node, None, copy.message);
+            }
+            _ => {}
+        }
+    }
+}
