@@ -17,7 +17,7 @@ use links::{Link, Links};
 use muletrain_core::units::Distance;
 use muletrain_core::{LinkEvent, NodeId, RadioId, Span, Time};
 use pairs::{Area, Parked, Sweep};
-use passing::Piece;
+use passing::{Batch, Piece};
 
 use crate::Legs;
 
@@ -48,25 +48,43 @@ const LONGEST_SLAB: Span = Span::HOUR;
 /// A node sleeps if nothing changes for it in this many slabs, which repays the bookkeeping.
 const SLABS_WORTH_A_SLEEP: i64 = 12;
 
+/// How many legs a node is asked for at a time, which is quicker than one by one.
+const LEGS_AT_A_TIME: usize = 16;
+
 struct Node<'a> {
-    legs: Legs<'a>,
+    /// `None` once they have run out.
+    legs: Option<Legs<'a>>,
     radios: &'a [Reach],
     /// Half its longest range: two nodes that can link have boxes that overlap when grown by this.
     margin: f64,
-    /// The first leg that had not ended when the last slab did.
-    piece: Option<Piece>,
-    /// Its pieces in this slab.
-    pieces: Range<usize>,
+    /// Its legs of this slab, with some before and after.
+    pieces: Vec<Piece>,
+    /// Which of them are in this slab.
+    current: Range<usize>,
     /// While it sleeps with its radios on, when it moves again.
     parked_until: Option<Time>,
 }
 
 impl Node<'_> {
-    /// Moves on to the next leg that takes time and ends after `after`.
+    /// Reads legs until it has all that start within the slab, and returns the first that is not over as that starts.
     #[inline]
-    fn advance(&mut self, after: Time, end: Time) {
-        let leg = self.legs.find(|leg| leg.end > leg.start.max(after));
-        self.piece = leg.filter(|leg| leg.start < end).map(|leg| Piece::new(&leg, end));
+    fn look_ahead(&mut self, slab: &Range<Time>, end: Time) -> Option<Piece> {
+        let over = |last: &usize| self.pieces[*last].end <= slab.start;
+        let mut first = self.current.clone().next_back().filter(|last| !over(last)).unwrap_or(self.current.end);
+        while self.pieces.last().is_none_or(|piece| piece.end < slab.end) && let Some(legs) = &mut self.legs {
+            self.pieces.drain(..std::mem::take(&mut first));
+            for _ in 0..LEGS_AT_A_TIME {
+                let Some(leg) = legs.next().filter(|leg| leg.start < end) else {
+                    self.legs = None;
+                    break;
+                };
+                if leg.end > leg.start.max(slab.start) {
+                    self.pieces.push(Piece::new(&leg, end));
+                }
+            }
+        }
+        self.current = first..first;
+        self.pieces.get(first).copied()
     }
 }
 
@@ -81,7 +99,6 @@ pub struct ContactFinder<'a> {
     parked: Parked,
     sweep: Sweep,
     links: Links,
-    pieces: Vec<Piece>,
     areas: Vec<Area>,
     pairs: Vec<[u32; 2]>,
     /// The events of this slab, latest first.
@@ -96,11 +113,8 @@ impl<'a> ContactFinder<'a> {
     pub fn new(movers: impl IntoIterator<Item = Mover<'a>>, run: Range<Time>) -> Self {
         let node = |Mover { legs, radios }: Mover<'a>| {
             let margin = radios.iter().map(|reach| reach.range.metres() / 2.0).fold(0.0, f64::max);
-            let mut node = Node { legs, radios, margin, piece: None, pieces: 0..0, parked_until: None };
-            if !radios.is_empty() {
-                node.advance(run.start, run.end);
-            }
-            node
+            let legs = (!radios.is_empty()).then_some(legs);
+            Node { legs, radios, margin, pieces: Vec::new(), current: 0..0, parked_until: None }
         };
         let nodes: Vec<Node> = movers.into_iter().map(node).collect();
         Self {
@@ -110,7 +124,6 @@ impl<'a> ContactFinder<'a> {
             parked: Parked::default(),
             sweep: Sweep::default(),
             links: Links::default(),
-            pieces: Vec::new(),
             areas: Vec::new(),
             pairs: Vec::new(),
             ready: Vec::new(),
@@ -124,22 +137,23 @@ impl<'a> ContactFinder<'a> {
         while let Some(&Reverse((_, id))) = self.alarms.peek().filter(|Reverse((time, _))| *time <= before) {
             self.alarms.pop();
             let node = &mut self.nodes[id as usize];
-            if let (Some(_), Some(piece)) = (node.parked_until.take(), &node.piece) {
-                self.parked.remove(Area::around(id, piece.from, node.margin));
+            if node.parked_until.take().is_some() {
+                self.parked.remove(Area::around(id, node.pieces[node.current.start].from, node.margin));
                 self.links.watch_again(NodeId(id));
             }
             self.awake.push(id);
         }
     }
 
-    /// Collects the pieces and the box of each node that is awake, and puts to sleep those that can be.
-    fn gather(&mut self, slab: &Range<Time>) {
-        self.pieces.clear();
+    /// Finds the pieces and the box of each node that is awake, and puts to sleep those that can be. Returns the
+    /// number of pieces.
+    fn gather(&mut self, slab: &Range<Time>) -> usize {
+        let mut pieces = 0;
         self.areas.clear();
         let long_after = slab.end + self.slab * SLABS_WORTH_A_SLEEP;
         self.awake.retain(|&id| {
             let node = &mut self.nodes[id as usize];
-            let Some(piece) = node.piece else { return false };
+            let Some(piece) = node.look_ahead(slab, self.run.end) else { return false };
             if piece.start > long_after {
                 self.alarms.push(Reverse((piece.start, id)));
                 return false;
@@ -147,49 +161,44 @@ impl<'a> ContactFinder<'a> {
             // Its links to others that are parked were settled in the slab where the wait began.
             let settled = piece.start < slab.start && slab.start > self.run.start;
             if piece.end > long_after && settled && piece.is_wait() {
+                node.current.end += 1;
                 node.parked_until = Some(piece.end);
                 self.parked.insert(Area::around(id, piece.from, node.margin));
                 self.alarms.push(Reverse((piece.end, id)));
                 return false;
             }
-            let first = self.pieces.len();
             let mut area = Area::empty(id);
-            while let Some(piece) = node.piece.filter(|piece| piece.start < slab.end) {
-                self.pieces.push(piece);
+            for piece in node.pieces[node.current.start..].iter().take_while(|piece| piece.start < slab.end) {
                 area.cover(piece.at(piece.start.max(slab.start)), piece.at(piece.end.min(slab.end)));
-                if piece.end > slab.end {
-                    break;
-                }
-                node.advance(piece.end, self.run.end);
+                node.current.end += 1;
             }
-            node.pieces = first..self.pieces.len();
-            if !node.pieces.is_empty() {
+            if !node.current.is_empty() {
+                pieces += node.current.len();
                 self.areas.push(area.grown(node.margin));
             }
             true
         });
+        pieces
     }
 
-    /// Examines the pairs, and returns the work spent on those that did not meet and the number that did.
+    /// Examines the pairs. Returns the number of trials that found nothing, and of stretches in range.
     fn examine(&mut self, slab: &Range<Time>) -> (usize, usize) {
-        let (mut wasted, mut met) = (0, 0);
-        for &[one, other] in &self.pairs {
-            let (a, b) = (one.min(other), one.max(other));
-            let ends = [&self.nodes[a as usize], &self.nodes[b as usize]];
-            let [first, second] = ends.map(|node| match node.parked_until {
-                Some(_) => node.piece.as_slice(),
-                None => &self.pieces[node.pieces.clone()],
-            });
-            let before = met;
-            for mine in ends[0].radios {
-                let Some(theirs) = ends[1].radios.iter().find(|theirs| theirs.radio == mine.radio) else { continue };
-                let link = Link { a: NodeId(a), b: NodeId(b), radio: mine.radio };
-                passing::in_range(first, second, mine.range.min(theirs.range).metres(), slab, |from, to| {
+        let (mut batch, mut wasted, mut met) = (Batch::new(), 0, 0);
+        for (done, &[one, other]) in self.pairs.iter().enumerate() {
+            let (a, b) = (NodeId(one.min(other)), NodeId(one.max(other)));
+            let (first, second) = (&self.nodes[a.index()], &self.nodes[b.index()]);
+            for mine in first.radios {
+                let Some(theirs) = second.radios.iter().find(|theirs| theirs.radio == mine.radio) else { continue };
+                let pair = (Link { a, b, radio: mine.radio }, mine.setup.max(theirs.setup));
+                let range = mine.range.min(theirs.range).metres();
+                batch.add(pair, &first.pieces[first.current.clone()], &second.pieces[second.current.clone()], range);
+            }
+            if batch.is_full() || done + 1 == self.pairs.len() {
+                wasted += batch.examine(slab, |&(link, setup), from, to| {
                     met += 1;
-                    self.links.in_range(link, mine.setup.max(theirs.setup), from..to, slab, &mut self.ready);
+                    self.links.in_range(link, setup, from..to, slab, &mut self.ready);
                 });
             }
-            wasted += if met == before { first.len() + second.len() } else { 0 };
         }
         (wasted, met)
     }
@@ -202,7 +211,7 @@ impl<'a> ContactFinder<'a> {
         }
         let slab = self.now..end.min(self.run.end);
         self.wake(slab.end);
-        self.gather(&slab);
+        let pieces = self.gather(&slab);
         self.pairs.clear();
         self.sweep.overlaps(&self.areas, &mut self.pairs);
         self.parked.overlaps(&self.areas, &mut self.pairs);
@@ -211,11 +220,14 @@ impl<'a> ContactFinder<'a> {
         if slab.end == self.run.end {
             self.links.end_all(slab.end, &mut self.ready);
         }
-        self.ready.sort_unstable_by_key(|event| Reverse((event.time, event.a, event.b, event.radio)));
+        // One wide number compares faster than four narrow ones. Ids take 28 bits, far more than memory has room for.
+        self.ready.sort_unstable_by_key(|LinkEvent { time, a, b, radio, .. }| {
+            Reverse(i128::from(time.0) << 64 | i128::from(u64::from(a.0) << 36 | u64::from(b.0) << 8 | u64::from(radio.0)))
+        });
 
         // Long slabs waste work on pairs that never meet; short ones repeat the work for each node and link.
-        let repeated = 3 * self.areas.len() + 2 * met;
-        let too_long = wasted > repeated || self.pieces.len() > 32 * self.areas.len();
+        let repeated = 2 * self.areas.len() + 6 * met;
+        let too_long = wasted > repeated || pieces > 32 * self.areas.len();
         let next = if too_long { self.slab.0 - self.slab.0 / 8 } else { self.slab.0 + self.slab.0 / 8 };
         self.slab = Span(next).clamp(SHORTEST_SLAB, LONGEST_SLAB);
         self.now = slab.end;

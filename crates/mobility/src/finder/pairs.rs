@@ -5,6 +5,10 @@ use rstar::{AABB, RTree};
 
 use crate::Point;
 
+const BOXES_IN_A_STRIP: f32 = 64.0;
+/// Marks a box that began in an earlier strip. Two such boxes have been compared there.
+const CONTINUED: u32 = 1 << 31;
+
 /// The box in which a node stays during a slab.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Area {
@@ -48,11 +52,8 @@ impl Area {
     #[inline]
     pub fn grown(self, margin: f64) -> Self {
         let pad = |edge: f32| margin as f32 + 0.02 + 4.0 * f32::EPSILON * (edge.abs() + margin as f32);
-        Self {
-            node: self.node,
-            low: self.low.map(|edge| edge - pad(edge)),
-            high: self.high.map(|edge| edge + pad(edge)),
-        }
+        let Self { node, low: [west, south], high: [east, north] } = self;
+        Self { node, low: [west - pad(west), south - pad(south)], high: [east + pad(east), north + pad(north)] }
     }
 
     fn entry(self) -> Entry {
@@ -67,6 +68,7 @@ pub(super) struct Sweep {
     order: Vec<u64>,
     strip_ends: Vec<usize>,
     strips: Vec<Area>,
+    found: Vec<[u32; 2]>,
 }
 
 impl Sweep {
@@ -80,8 +82,8 @@ impl Sweep {
             (south, north) = (least(south, area.low[1]), greatest(north, area.high[1]));
             heights += area.high[1] - area.low[1];
         }
-        // A strip is a few boxes high, and there are never more strips than boxes.
-        let per_metre = areas.len() as f32 / greatest(4.0 * heights, north - south);
+        // A strip is at least a few boxes high, and has enough of them on average to be worth its keep.
+        let per_metre = areas.len() as f32 / greatest(4.0 * heights, BOXES_IN_A_STRIP * (north - south));
         let strip = |y: f32| ((y - south) * per_metre) as u32 as usize;
 
         self.order.clear();
@@ -99,28 +101,33 @@ impl Sweep {
         self.strips.resize(total, Area::default());
         for &key in &self.order {
             let area = areas[key as u32 as usize];
+            // Measured as they were sorted, so that rounding cannot put two edges out of order.
+            let (low, high) = ([area.low[0] - west, area.low[1]], [area.high[0] - west, area.high[1]]);
+            let mut node = area.node;
             for end in &mut self.strip_ends[strip(area.low[1])..=strip(area.high[1])] {
-                // Measured as they were sorted, so that rounding cannot put two edges out of order.
-                let (low, high) = ([area.low[0] - west, area.low[1]], [area.high[0] - west, area.high[1]]);
-                self.strips[*end] = Area { node: area.node, low, high };
+                self.strips[*end] = Area { node, low, high };
                 *end += 1;
+                node |= CONTINUED;
             }
         }
 
-        let mut start = 0;
-        for (number, &end) in self.strip_ends.iter().enumerate() {
+        let (mut start, mut found) = (0, 0);
+        for &end in &self.strip_ends {
             let mut rest = &self.strips[std::mem::replace(&mut start, end)..end];
             while let Some((one, later)) = rest.split_first() {
+                if self.found.len() < found + later.len() {
+                    self.found.resize(2 * (found + later.len()), [0; 2]);
+                }
+                // Every pair is written and only an overlap is counted, which spares a branch that cannot be predicted.
                 for other in later.iter().take_while(|other| other.low[0] <= one.high[0]) {
-                    // A pair that shares several strips counts in the one where its overlap begins.
-                    let overlap_begins = greatest(one.low[1], other.low[1]);
-                    if (overlap_begins <= least(one.high[1], other.high[1])) & (strip(overlap_begins) == number) {
-                        pairs.push([one.node, other.node]);
-                    }
+                    self.found[found] = [one.node & !CONTINUED, other.node & !CONTINUED];
+                    let overlap = (one.low[1] <= other.high[1]) & (other.low[1] <= one.high[1]);
+                    found += usize::from(overlap & (one.node & other.node & CONTINUED == 0));
                 }
                 rest = later;
             }
         }
+        pairs.extend(&self.found[..found]);
     }
 }
 

@@ -1,5 +1,6 @@
 //! When two nodes on straight legs are within range of each other.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use muletrain_core::{Span, Time};
@@ -38,61 +39,114 @@ impl Piece {
     }
 }
 
-/// The first and last instants at which two pieces are within the square root of `range_squared`.
+/// Two pieces over the whole time that they share, so that every slab gets the same answer from them.
 ///
-/// They are worked out from the whole time that the pieces share, so that every slab gets the same answer.
-#[inline]
-fn meeting(one: &Piece, other: &Piece, range_squared: f64) -> Option<(Time, Time)> {
-    let (start, end) = (one.start.max(other.start), one.end.min(other.end));
-    let length = (end - start).0 as f64;
-    let (apart, drift) = (one.at(start) - other.at(start), one.velocity - other.velocity);
-    // The square of the distance, less that of the range, is a t² + 2 b t + c.
-    let (a, b, c) = (drift.dot(drift), apart.dot(drift), apart.dot(apart) - range_squared);
-    let slope_at_end = a * length + b;
-    let (in_at_start, in_at_end) = (c <= 0.0, (slope_at_end + b) * length + c <= 0.0);
-    let discriminant = b * b - a * c;
-    let in_between = (b < 0.0) & (slope_at_end > 0.0) & (discriminant >= 0.0);
-    if !((in_at_start | in_at_end | in_between) & (start < end)) {
-        return None;
-    }
-    // This form of the roots loses no digits when the nodes barely drift, as when they travel side by side.
-    let q = -(b + discriminant.max(0.0).sqrt().copysign(b));
-    let (x, y) = (q / a, c / q);
-    let instant = |root: f64| start + Span((root.max(0.0).min(length) + 0.5) as i64);
-    Some((if in_at_start { start } else { instant(x.min(y)) }, if in_at_end { end } else { instant(x.max(y)) }))
+/// The square of their distance, less that of the range, is a t² + 2 b t + c at t microseconds from `start`.
+struct Approach {
+    start: Time,
+    end: Time,
+    a: f64,
+    b: f64,
+    c: f64,
 }
 
-/// Calls `found`, in order, with the first and last instants of each unbroken stretch of `slab` that two nodes spend
-/// within `range`.
-#[inline]
-pub(super) fn in_range(
-    one: &[Piece],
-    other: &[Piece],
-    range: f64,
-    slab: &Range<Time>,
-    mut found: impl FnMut(Time, Time),
-) {
-    let range_squared = (range + SLACK) * (range + SLACK);
-    let mut stretch: Option<(Time, Time)> = None;
-    let (mut i, mut j) = (0, 0);
-    while let (Some(p), Some(q)) = (one.get(i), other.get(j)) {
-        if let Some((from, to)) =
-            meeting(p, q, range_squared).filter(|&(from, to)| from <= slab.end && to >= slab.start)
-        {
-            let (from, to) = (from.max(slab.start), to.min(slab.end));
-            stretch = match stretch {
-                Some((first, last)) if from <= last => Some((first, to)),
-                Some((first, last)) => {
-                    found(first, last);
-                    Some((from, to))
-                }
-                None => Some((from, to)),
-            };
-        }
-        i += usize::from(p.end <= q.end);
-        j += usize::from(q.end <= p.end);
+impl Approach {
+    #[inline]
+    fn new(one: &Piece, other: &Piece, range_squared: f64) -> Self {
+        let (start, end) = (one.start.max(other.start), one.end.min(other.end));
+        let (apart, drift) = (one.at(start) - other.at(start), one.velocity - other.velocity);
+        Self { start, end, a: drift.dot(drift), b: apart.dot(drift), c: apart.dot(apart) - range_squared }
     }
-    if let Some((first, last)) = stretch {
-        found(first, last);
+
+    /// Whether they are in range at the start, at the end, and at a nearest point between those.
+    #[inline]
+    fn in_range(&self) -> [bool; 3] {
+        let Self { a, b, c, .. } = *self;
+        let length = (self.end - self.start).0 as f64;
+        let slope_at_end = a * length + b;
+        [c <= 0.0, (slope_at_end + b) * length + c <= 0.0, (b < 0.0) & (slope_at_end > 0.0) & (b * b >= a * c)]
+    }
+
+    #[inline]
+    fn meets(&self) -> bool {
+        let [at_start, at_end, between] = self.in_range();
+        (at_start | at_end | between) & (self.start < self.end)
+    }
+
+    /// The first and last instants in range, if they meet.
+    #[inline]
+    fn meeting(&self) -> (Time, Time) {
+        let Self { start, end, a, b, c } = *self;
+        // This form of the roots loses no digits when the nodes barely drift, as when they travel side by side.
+        let q = -(b + (b * b - a * c).max(0.0).sqrt().copysign(b));
+        let [x, y] = [q / a, c / q];
+        let instant = |root: f64| start + Span((root + 0.5) as i64).max(Span::ZERO).min(end - start);
+        let (x, y, [at_start, at_end, _]) = (instant(x), instant(y), self.in_range());
+        (select_unpredictable(at_start, start, x.min(y)), select_unpredictable(at_end, end, x.max(y)))
+    }
+}
+
+/// Pairs of nodes, each with a `T` of the caller's, that wait to be examined together.
+///
+/// Whether two pieces meet is a toss-up that the processor cannot predict. So the work goes in passes, each a plain
+/// loop over a list, of which only the last has branches that depend on the arithmetic.
+pub(super) struct Batch<'p, T> {
+    pairs: Vec<(T, f64)>,
+    /// Two pieces that may share time, and the position of their pair.
+    trials: Vec<(&'p Piece, &'p Piece, usize)>,
+    meetings: Vec<(usize, Time, Time)>,
+}
+
+impl<'p, T> Batch<'p, T> {
+    /// As many trials as fit well in the fastest cache.
+    const SIZE: usize = 512;
+
+    pub fn new() -> Self {
+        let room = Self::SIZE + Self::SIZE / 4;
+        Self { pairs: Vec::with_capacity(room), trials: Vec::with_capacity(room), meetings: Vec::with_capacity(room) }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.trials.len() >= Self::SIZE
+    }
+
+    /// Adds a pair by its two nodes' pieces.
+    #[inline]
+    pub fn add(&mut self, pair: T, one: &'p [Piece], other: &'p [Piece], range: f64) {
+        let (mut i, mut j) = (0, 0);
+        while let (Some(p), Some(q)) = (one.get(i), other.get(j)) {
+            self.trials.push((p, q, self.pairs.len()));
+            i += usize::from(p.end <= q.end);
+            j += usize::from(q.end <= p.end);
+        }
+        self.pairs.push((pair, (range + SLACK) * (range + SLACK)));
+    }
+
+    /// Empties the batch. Calls `found` with the first and last instants of each unbroken stretch of `slab` that a
+    /// pair spends in range, in order; and returns how many trials found nothing.
+    #[inline]
+    pub fn examine(&mut self, slab: &Range<Time>, mut found: impl FnMut(&T, Time, Time)) -> usize {
+        let pairs = &self.pairs[..];
+        let approach = |&(one, other, pair): &(&Piece, &Piece, usize)| Approach::new(one, other, pairs[pair].1);
+        for trials in self.trials.chunks(64) {
+            let mut hits = trials.iter().rev().fold(0, |hits, trial| hits << 1 | u64::from(approach(trial).meets()));
+            self.meetings.extend((0..hits.count_ones()).map(|_| {
+                let trial = &trials[hits.trailing_zeros() as usize];
+                hits &= hits - 1;
+                let (from, to) = approach(trial).meeting();
+                (trial.2, from.max(slab.start), to.min(slab.end))
+            }));
+        }
+        let missed = self.trials.len() - self.meetings.len();
+        let mut meetings = self.meetings.drain(..).filter(|(_, from, to)| from <= to).peekable();
+        while let Some((pair, first, mut last)) = meetings.next() {
+            while let Some((.., to)) = meetings.next_if(|&(same, from, _)| (same == pair) & (from <= last)) {
+                last = to;
+            }
+            found(&pairs[pair].0, first, last);
+        }
+        self.pairs.clear();
+        self.trials.clear();
+        missed
     }
 }

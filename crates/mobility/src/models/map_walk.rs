@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use muletrain_core::Time;
 use muletrain_core::random::Stream;
+use muletrain_core::{Span, Time};
 use rand::Rng;
 
 use super::Pace;
@@ -32,6 +32,6 @@ impl Movement for MapWalk {
                 (here, behind) = (onward.nth(choice).unwrap_or(behind), here);
                 corners.push(self.network.point(here));
             }
-        })
+ Span::ZERO })
     }
 }

@@ -20,15 +20,23 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// How long a trip and the wait before it take on average, in seconds.
+    pub fn mean_seconds(&self, metres: f64) -> f64 {
+        let [low, high] = [self.speed.low, self.speed.high].map(Speed::metres_per_second);
+        let slowness = if low == high { 1.0 / low } else { libm::log(high / low) / (high - low) };
+        metres * slowness + (self.wait.low + self.wait.high).as_secs_f64() / 2.0
+    }
+
     /// The endless legs of a node that is at `place` at `start`, and then waits and travels by turns.
     ///
-    /// `trip` puts the corners of the next trip, after the place where the node is, into an empty list.
+    /// `trip` puts the corners of the next trip, after the place where the node is, into an empty list. It returns any
+    /// rest that comes before that trip on top of the usual wait.
     pub fn travel<'a>(
         self,
         place: Point,
         start: Time,
         random: Stream,
-        trip: impl FnMut(&mut Stream, &mut Vec<Point>) + Send + 'a,
+        trip: impl FnMut(&mut Stream, &mut Vec<Point>) -> Span + Send + 'a,
     ) -> Legs<'a> {
         let corners = Vec::new();
         Box::new(Traveller {
@@ -60,22 +68,22 @@ struct Traveller<F> {
     left: Time,
 }
 
-impl<F: FnMut(&mut Stream, &mut Vec<Point>)> Traveller<F> {
+impl<F: FnMut(&mut Stream, &mut Vec<Point>) -> Span> Traveller<F> {
     /// Plans the next trip, and returns when it begins.
     fn plan(&mut self) -> Time {
         let Pace { speed, wait } = self.pace;
         let wait = Span(self.random.random_range(wait.low.0..=wait.high.0));
         let speed = Speed(self.random.random_range(speed.low.0..=speed.high.0));
         self.corners.clear();
-        (self.trip)(&mut self.random, &mut self.corners);
+        let rest = (self.trip)(&mut self.random, &mut self.corners);
         self.passed = 0;
         self.slowness = Span::SECOND.0 as f64 / speed.metres_per_second();
-        self.left = if speed.0 == 0 { Time::NEVER } else { (self.now + wait).max(self.left + SHORTEST_ROUND) };
+        self.left = if speed.0 == 0 { Time::NEVER } else { (self.now + wait + rest).max(self.left + SHORTEST_ROUND) };
         self.left
     }
 }
 
-impl<F: FnMut(&mut Stream, &mut Vec<Point>)> Iterator for Traveller<F> {
+impl<F: FnMut(&mut Stream, &mut Vec<Point>) -> Span> Iterator for Traveller<F> {
     type Item = Leg;
 
     fn next(&mut self) -> Option<Leg> {

@@ -1,7 +1,7 @@
 //! Routes with stops.
 
-use muletrain_core::Time;
 use muletrain_core::random::Stream;
+use muletrain_core::{Span, Time};
 use rand::Rng;
 
 use super::Pace;
@@ -46,29 +46,71 @@ impl Route {
     }
 }
 
-/// Vehicles that go round their routes for ever, and wait at every stop. Members are dealt to the routes in turn.
+/// One vehicle's duty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Duty {
+    route: usize,
+    /// Its number among the vehicles of its route, and how many those are.
+    place: usize,
+    among: usize,
+    /// Its rest at the first stop, once a round.
+    layover: Span,
+}
+
+/// Vehicles that go round their routes for ever, and wait at every stop.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Routes {
-    /// At least one.
-    pub routes: Vec<Route>,
-    /// The number of members, if those of a route are to start evenly spread along it. Otherwise each starts at a
-    /// random stop.
-    pub spread: Option<usize>,
-    /// How fast.
-    pub pace: Pace,
+    routes: Vec<Route>,
+    duties: Vec<Duty>,
+    pace: Pace,
+    /// Whether each vehicle starts at a random stop, rather than evenly spread along its route.
+    pub random_start: bool,
+}
+
+impl Routes {
+    /// `count` vehicles, dealt to the routes in turn.
+    pub fn with_count(routes: Vec<Route>, count: usize, pace: Pace) -> Self {
+        let duty = |member: usize| {
+            let (route, place) = (member.checked_rem(routes.len())?, member / routes.len());
+            Some(Duty { route, place, among: (count - route).div_ceil(routes.len()), layover: Span::ZERO })
+        };
+        Self { duties: (0..count).filter_map(duty).collect(), routes, pace, random_start: false }
+    }
+
+    /// As many vehicles as it takes for one to pass every `headway` on average. Each rests at the first stop for what
+    /// is left of its round. `None` if that takes more than `limit` vehicles.
+    pub fn with_headway(routes: Vec<Route>, headway: Span, pace: Pace, limit: usize) -> Option<Self> {
+        let mut duties = Vec::new();
+        for (route, Route { hops }) in routes.iter().enumerate() {
+            let metres = |hop: &Vec<Point>| hop.windows(2).map(|ends| ends[0].distance(ends[1])).sum();
+            let round: f64 = hops.iter().map(|hop| pace.mean_seconds(metres(hop))).sum();
+            let among = (round / headway.as_secs_f64()).ceil() as usize;
+            if among > limit - duties.len() {
+                return None;
+            }
+            let layover = Span::from_secs_f64(among as f64 * headway.as_secs_f64() - round);
+            duties.extend((0..among).map(|place| Duty { route, place, among, layover }));
+        }
+        Some(Self { routes, duties, pace, random_start: false })
+    }
+
+    /// The number of vehicles.
+    pub fn vehicles(&self) -> usize {
+        self.duties.len()
+    }
 }
 
 impl Movement for Routes {
     fn legs(&self, member: usize, start: Time, mut random: Stream) -> Legs<'_> {
-        let (number, place) = (member % self.routes.len(), member / self.routes.len());
-        let hops = &self.routes[number].hops;
-        let mut next = match self.spread {
-            Some(members) => place * hops.len() / (members - number).div_ceil(self.routes.len()),
-            None => random.random_range(0..hops.len()),
-        };
+        let Duty { route, place, among, layover } = self.duties[member];
+        let hops = &self.routes[route].hops;
+        let mut next = if self.random_start { random.random_range(0..hops.len()) } else { place * hops.len() / among };
+        // The layover is shared out at the start, or the gap that it makes would follow the last vehicle for ever.
+        let mut rest = Span(layover.0 / among as i64 * (among - 1 - place) as i64);
         self.pace.travel(hops[next][0], start, random, move |_, corners| {
             corners.extend(&hops[next][1..]);
             next = (next + 1) % hops.len();
+            std::mem::replace(&mut rest, if next == 0 { layover } else { Span::ZERO })
         })
     }
 

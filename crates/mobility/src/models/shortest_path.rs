@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use muletrain_core::Time;
 use muletrain_core::random::Stream;
+use muletrain_core::{Span, Time};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -50,6 +50,6 @@ impl Movement for ShortestPath {
             let there = self.destination(random);
             self.network.extend_path(std::mem::replace(&mut here, there), there, &mut path);
             corners.extend(path.drain(..).map(|vertex| self.network.point(vertex)));
-        })
+ Span::ZERO })
     }
 }

@@ -1,7 +1,7 @@
 //! Random waypoint.
 
-use muletrain_core::Time;
 use muletrain_core::random::Stream;
+use muletrain_core::{Span, Time};
 
 use super::Pace;
 use crate::{Bounds, Legs, Movement};
@@ -18,6 +18,6 @@ pub struct RandomWaypoint {
 impl Movement for RandomWaypoint {
     fn legs(&self, _: usize, start: Time, mut random: Stream) -> Legs<'_> {
         let place = self.area.random_point(&mut random);
-        self.pace.travel(place, start, random, |random, corners| corners.push(self.area.random_point(random)))
+        self.pace.travel(place, start, random, |random, corners| { corners.push(self.area.random_point(random)); Span::ZERO })
     }
 }

@@ -17,6 +17,9 @@ type Length = u32;
 const FAR: Length = Length::MAX / 2;
 const NONE: u32 = u32::MAX;
 
+/// A shortcut of up to this many segments is written out, so that a path is put together from a few long pieces.
+const LONGEST_WRITTEN_OUT: u32 = 48;
+
 /// The two directions of an edge, as seen from the end that was taken out first.
 const UP: usize = 0;
 const DOWN: usize = 1;
@@ -31,8 +34,8 @@ struct Edge {
 /// What one direction of an edge stands for. Number `2 * edge + direction`.
 #[derive(Clone, Copy)]
 enum Way {
-    /// A real segment, to this vertex.
-    Street(Vertex),
+    /// The vertices that it passes after its first, as a range of `corners`.
+    Corners(u32, u32),
     /// Two other ways, one after the other.
     Shortcut(u32, u32),
 }
@@ -58,6 +61,7 @@ pub(super) struct Hierarchy {
     rungs: Vec<Rung>,
     steps: [Vec<Step>; 2],
     ways: Vec<Way>,
+    corners: Vec<Vertex>,
     /// For each edge, the depth of its lower end.
     lower_depth: Vec<u32>,
 }
@@ -134,6 +138,19 @@ fn triangles(first: &[usize], edges: &mut [Edge], low: usize, mut visit: impl Fn
     }
 }
 
+/// Replaces a short shortcut by its corners, if its two halves have been written out.
+fn write_out(ways: &mut [Way], way: usize, corners: &mut Vec<Vertex>) {
+    if let Way::Shortcut(first, second) = ways[way]
+        && let (Way::Corners(a, b), Way::Corners(c, d)) = (ways[first as usize], ways[second as usize])
+        && (b - a) + (d - c) <= LONGEST_WRITTEN_OUT
+    {
+        let start = corners.len() as u32;
+        corners.extend_from_within(a as usize..b as usize);
+        corners.extend_from_within(c as usize..d as usize);
+        ways[way] = Way::Corners(start, corners.len() as u32);
+    }
+}
+
 impl Hierarchy {
     pub fn new(network: &Network) -> Self {
         let (order, neighbours) = eliminate(network);
@@ -156,7 +173,7 @@ impl Hierarchy {
                         let centimetres = network.point(tail).distance(network.point(head)) * 100.0;
                         edge.length[direction] = (centimetres as Length).min(FAR - 2) + 1;
                     }
-                    ways.push(Way::Street(head));
+                    ways.push(Way::Corners(head.0, head.0 + 1));
                 }
             }
             first.push(edges.len());
@@ -194,6 +211,7 @@ impl Hierarchy {
             rungs[low].parent = parent;
         }
         let (mut steps, mut lower_depth) = ([Vec::new(), Vec::new()], Vec::with_capacity(edges.len()));
+        let mut corners: Vec<Vertex> = (0..count as u32).map(Vertex).collect();
         for low in 0..count {
             for edge in first[low]..first[low + 1] {
                 lower_depth.push(rungs[low].depth);
@@ -201,16 +219,17 @@ impl Hierarchy {
                     let (length, depth) = (edges[edge].length[direction], rungs[edges[edge].upper as usize].depth);
                     if length < FAR && length == exact[edge].length[direction] {
                         steps[direction].push(Step { depth, length, way: way(edge, direction) });
+                        write_out(&mut ways, 2 * edge + direction, &mut corners);
                     }
                 }
             }
             rungs[low + 1].first_step = [UP, DOWN].map(|direction| steps[direction].len() as u32);
         }
-        Self { rank, rungs, steps, ways, lower_depth }
+        Self { rank, rungs, steps, ways, corners, lower_depth }
     }
 
     /// Follows the steps of one vertex, if it was reached by a path shorter than `limit`.
-    #[inline]
+    #[inline(always)]
     fn relax(&self, at: usize, direction: usize, reached: &mut [u64], limit: u64) {
         let (rung, next) = (&self.rungs[at], &self.rungs[at + 1]);
         let so_far = reached[rung.depth as usize] >> 32;
@@ -261,7 +280,7 @@ impl Hierarchy {
             while let Some(mut way) = pending.pop() {
                 loop {
                     match self.ways[way as usize] {
-                        Way::Street(head) => break path.push(head),
+                        Way::Corners(from, to) => break path.extend(&self.corners[from as usize..to as usize]),
                         Way::Shortcut(first, second) => {
                             pending.push(second);
                             way = first;

@@ -65,13 +65,27 @@ fn vehicles_call_at_their_stops_in_order_and_start_spread_out() {
     let stops = [0.0, 100.0, 300.0].map(|x| Point::new(x, 0.0));
     let calls = |turn, member| {
         let routes = vec![Route::through(&stops, turn, None).unwrap()];
-        let model = Routes { routes, spread: Some(2), pace: pace("10m/s", "20s") };
+        let model = Routes::with_count(routes, 2, pace("10m/s", "20s"));
         waits(&legs(&model, member, 10)).iter().map(|stop| stop.x).collect::<Vec<_>>()
     };
     assert_eq!(calls(Turn::Loop, 0), [0.0, 100.0, 300.0, 0.0, 100.0]);
     assert_eq!(calls(Turn::Back, 0), [0.0, 100.0, 300.0, 100.0, 0.0]);
     assert_eq!(calls(Turn::Back, 1), [300.0, 100.0, 0.0, 100.0, 300.0]);
     assert_eq!(Route::through(&[stops[0], stops[0]], Turn::Back, None), None);
+}
+
+#[test]
+fn a_headway_sets_the_number_of_vehicles_and_the_gaps_between_them() {
+    // A round takes 12 hops of 100 s, so three vehicles are needed, and each rests 300 s.
+    let stops: Vec<Point> = (0..7).map(|stop| Point::new(f64::from(stop) * 800.0, 0.0)).collect();
+    let routes = vec![Route::through(&stops, Turn::Back, None).unwrap()];
+    let fleet = |limit| Routes::with_headway(routes.clone(), "500s".parse().unwrap(), pace("10m/s", "20s"), limit);
+    let model = fleet(3).unwrap();
+    let all = (0..model.vehicles()).flat_map(|member| legs(&model, member, 120));
+    let mut arrivals: Vec<Time> = all.filter(|leg| !leg.is_wait() && leg.to == stops[6]).map(|leg| leg.end).collect();
+    arrivals.sort();
+    assert!(arrivals.len() == 15 && arrivals.windows(2).all(|pair| (pair[1] - pair[0]).as_secs_f64() == 500.0), "{arrivals:?}");
+    assert_eq!(fleet(2), None);
 }
 
 #[test]

@@ -11,10 +11,11 @@ use muletrain_mobility::{Modes, Point};
 use serde::{Deserialize, Serialize};
 
 use super::{Crew, Stage, key, pace};
+use crate::scene::stage::NODE_LIMIT;
 use crate::settings::{Group, List, Mode, Position, Written};
 
-/// How many vehicles a route has if the group gives no `count`.
-const VEHICLES_PER_ROUTE: usize = 2;
+/// The time between vehicles if the group gives neither that nor a `count`.
+const HEADWAY: Span = Span(30 * Span::MINUTE.0);
 
 /// Vehicles go from stop to stop by the shortest way, or on open ground straight. The routes come from one of `stops`,
 /// `file` and `lines`; by default they are all the map's bus lines.
@@ -30,6 +31,8 @@ pub struct Route {
     /// Whether a vehicle goes on from the last stop to the first, rather than back through the others. By default it
     /// does only if they are the same.
     pub circular: Option<bool>,
+    /// The time between vehicles, which sets their number in place of the group's `count`.
+    pub headway: Option<Written<Span>>,
     /// Whether each vehicle starts at a random stop, rather than evenly spread along its route.
     pub random_start: bool,
     /// Whose streets it uses. By default those of buses.
@@ -91,17 +94,19 @@ impl Route {
             let count = counted(lines.len() - routes.len(), "route");
             stage.notes.say(format!("{key}: left out {count} whose stops are all nearest to one corner"));
         }
-        let count = stage.count(group, Some(VEHICLES_PER_ROUTE * routes.len()))?;
-        if count < routes.len() {
-            stage.notes.say(format!(
-                "{key}: {} serve only the first {count} of {} routes",
-                counted(count, "vehicle"),
-                routes.len()
-            ));
-        }
         // With too few vehicles, the stops stay those of all routes, so that a sweep of their number moves nothing else.
         stage.stops.extend(routes.iter().flat_map(models::Route::stops));
-        let spread = (!self.random_start).then_some(count);
-        Ok(Crew::moving(group, count, Routes { routes, spread, pace: pace(mode, self.speed, self.wait) }))
+        let (served, pace) = (routes.len(), pace(mode, self.speed, self.wait));
+        let mut fleet = match (group.count, self.headway) {
+            (Some(_), Some(_)) => return Err(stage.error(group, "count", "`headway` sets it too", "keep one of the two")),
+            (Some(_), None) => Routes::with_count(routes, stage.count(group)?, pace),
+            (None, headway) => Routes::with_headway(routes, headway.map_or(HEADWAY, |headway| headway.0), pace, NODE_LIMIT)
+                .ok_or_else(|| stage.error(group, "movement.headway", "it takes too many vehicles", "lengthen it, or raise the speed"))?,
+        };
+        fleet.random_start = self.random_start;
+        if fleet.vehicles() < served {
+            stage.notes.say(format!("{key}: there are vehicles for only the first {} of {served} routes", fleet.vehicles()));
+        }
+        Ok(Crew::moving(group, fleet.vehicles(), fleet))
     }
 }
