@@ -31,6 +31,29 @@ pub struct Map {
     pub interests: std::collections::BTreeMap<String, Vec<Point>>,
     /// The bus stops.
     pub stops: Vec<Place>,
-    /// The bus lines.
+    /// The bus lines, with those of one name side by side.
     pub bus_lines: Vec<BusLine>,
+}
+
+/// Two stops within this many metres are one terminal.
+const ONE_TERMINAL: f64 = 500.0;
+
+impl Map {
+    /// One line for each name: its variant with the most stops, then the way back if that is mapped. A line that
+    /// comes back to its first terminal ends with its first stop.
+    pub fn round_trips(&self) -> Vec<BusLine> {
+        let joins = |one: &[Point], next: &[Point]| one[one.len() - 1].distance(next[0]) <= ONE_TERMINAL;
+        let round_trip = |variants: &[BusLine]| {
+            let mut line = variants.iter().max_by_key(|variant| variant.stops.len())?.clone();
+            if !joins(&line.stops, &line.stops) {
+                let back =
+                    variants.iter().filter(|back| joins(&line.stops, &back.stops) && joins(&back.stops, &line.stops));
+                let Some(back) = back.max_by_key(|back| back.stops.len()) else { return Some(line) };
+                line.stops.extend(&back.stops);
+            }
+            line.stops.push(line.stops[0]);
+            Some(line)
+        };
+        self.bus_lines.chunk_by(|x, y| x.name == y.name).filter_map(round_trip).collect()
+    }
 }

@@ -175,7 +175,8 @@ impl Elements {
         let (mut lines, mut made_up) = (Vec::new(), 0);
         for route in &self.routes {
             let mut stops = std::cmp::max_by_key(points(&route.platforms), points(&route.halts), Vec::len);
-            if stops.len() < 2 {
+            // A route whose stops are elsewhere, such as a coach on the motorway, does not serve the map.
+            if route.platforms.is_empty() && route.halts.is_empty() {
                 let middle =
                     |id| ways.get(id).and_then(|way| self.references[way.nodes.clone()].get(way.nodes.len() / 2));
                 stops = points(&route.ways.iter().filter_map(middle).copied().collect::<Vec<_>>());

@@ -71,7 +71,9 @@ impl Node<'_> {
     fn look_ahead(&mut self, slab: &Range<Time>, end: Time) -> Option<Piece> {
         let over = |last: &usize| self.pieces[*last].end <= slab.start;
         let mut first = self.current.clone().next_back().filter(|last| !over(last)).unwrap_or(self.current.end);
-        while self.pieces.last().is_none_or(|piece| piece.end < slab.end) && let Some(legs) = &mut self.legs {
+        while self.pieces.last().is_none_or(|piece| piece.end < slab.end)
+            && let Some(legs) = &mut self.legs
+        {
             self.pieces.drain(..std::mem::take(&mut first));
             for _ in 0..LEGS_AT_A_TIME {
                 let Some(leg) = legs.next().filter(|leg| leg.start < end) else {
@@ -222,7 +224,9 @@ impl<'a> ContactFinder<'a> {
         }
         // One wide number compares faster than four narrow ones. Ids take 28 bits, far more than memory has room for.
         self.ready.sort_unstable_by_key(|LinkEvent { time, a, b, radio, .. }| {
-            Reverse(i128::from(time.0) << 64 | i128::from(u64::from(a.0) << 36 | u64::from(b.0) << 8 | u64::from(radio.0)))
+            Reverse(
+                i128::from(time.0) << 64 | i128::from(u64::from(a.0) << 36 | u64::from(b.0) << 8 | u64::from(radio.0)),
+            )
         });
 
         // Long slabs waste work on pairs that never meet; short ones repeat the work for each node and link.

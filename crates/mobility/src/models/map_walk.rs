@@ -32,6 +32,7 @@ impl Movement for MapWalk {
                 (here, behind) = (onward.nth(choice).unwrap_or(behind), here);
                 corners.push(self.network.point(here));
             }
- Span::ZERO })
+            Span::ZERO
+        })
     }
 }

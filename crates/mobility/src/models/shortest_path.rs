@@ -50,6 +50,7 @@ impl Movement for ShortestPath {
             let there = self.destination(random);
             self.network.extend_path(std::mem::replace(&mut here, there), there, &mut path);
             corners.extend(path.drain(..).map(|vertex| self.network.point(vertex)));
- Span::ZERO })
+            Span::ZERO
+        })
     }
 }

@@ -18,6 +18,9 @@ pub struct RandomWaypoint {
 impl Movement for RandomWaypoint {
     fn legs(&self, _: usize, start: Time, mut random: Stream) -> Legs<'_> {
         let place = self.area.random_point(&mut random);
-        self.pace.travel(place, start, random, |random, corners| { corners.push(self.area.random_point(random)); Span::ZERO })
+        self.pace.travel(place, start, random, |random, corners| {
+            corners.push(self.area.random_point(random));
+            Span::ZERO
+        })
     }
 }

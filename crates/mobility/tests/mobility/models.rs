@@ -1,5 +1,6 @@
 use muletrain_core::Time;
 use muletrain_core::random::stream;
+use muletrain_mobility::map::{BusLine, Map};
 use muletrain_mobility::models::{Attraction, MapWalk, Pace, RandomWaypoint, Route, Routes, ShortestPath, Turn};
 use muletrain_mobility::placement::far_apart;
 use muletrain_mobility::town::Town;
@@ -84,8 +85,25 @@ fn a_headway_sets_the_number_of_vehicles_and_the_gaps_between_them() {
     let all = (0..model.vehicles()).flat_map(|member| legs(&model, member, 120));
     let mut arrivals: Vec<Time> = all.filter(|leg| !leg.is_wait() && leg.to == stops[6]).map(|leg| leg.end).collect();
     arrivals.sort();
-    assert!(arrivals.len() == 15 && arrivals.windows(2).all(|pair| (pair[1] - pair[0]).as_secs_f64() == 500.0), "{arrivals:?}");
+    assert!(
+        arrivals.len() == 15 && arrivals.windows(2).all(|pair| (pair[1] - pair[0]).as_secs_f64() == 500.0),
+        "{arrivals:?}"
+    );
     assert_eq!(fleet(2), None);
+}
+
+#[test]
+fn a_line_comes_back_by_its_other_direction_where_that_is_mapped() {
+    let line =
+        |name: &str, xs: &[f64]| BusLine { name: name.into(), stops: xs.iter().map(|&x| Point::new(x, 0.0)).collect() };
+    let bus_lines = vec![
+        line("1", &[0.0, 900.0]),
+        line("1", &[0.0, 900.0, 2000.0]),
+        line("1", &[2010.0, 10.0]),
+        line("2", &[0.0, 900.0]),
+    ];
+    let expected = [line("1", &[0.0, 900.0, 2000.0, 2010.0, 10.0, 0.0]), line("2", &[0.0, 900.0])];
+    assert_eq!(Map { bus_lines, ..Map::default() }.round_trips(), expected);
 }
 
 #[test]

@@ -141,7 +141,7 @@ impl Place {
     }
 
     fn by_rule(&self, rule: Rule, key: &str, group: &Group, stage: &mut Stage) -> Result<Vec<Point>> {
-        let count = stage.count(group)?;
+        let count = stage.count(group, None)?;
         let random = &mut random::stream(stage.scenario.settings.seed, key, 0);
         let places = match rule {
             Rule::Busiest if self.on.is_some_and(|on| on != Spots::Stops) => {

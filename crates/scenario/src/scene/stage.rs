@@ -66,9 +66,9 @@ impl<'a> Stage<'a> {
         self.scenario.error(&format!("group.{}.{key}", group.name), problem, remedy)
     }
 
-    /// How many nodes a group has: its `count`.
-    pub fn count(&self, group: &Group) -> Result<usize> {
-        match group.count {
+    /// How many nodes a group has: its `count`, or else `usual`.
+    pub fn count(&self, group: &Group, usual: Option<usize>) -> Result<usize> {
+        match group.count.or(usual) {
             Some(count) if count <= NODE_LIMIT => Ok(count),
             Some(_) => Err(self.error(
                 group,

@@ -26,6 +26,6 @@ impl RandomWalk {
         let mode = mode_or_walk(self.mode);
         let network = stage.network(&key(group), mode)?;
         let model = MapWalk { network, corners: 10..=100, pace: pace(mode, self.speed, self.wait) };
-        Ok(Crew::moving(group, stage.count(group)?, model))
+        Ok(Crew::moving(group, stage.count(group, None)?, model))
     }
 }

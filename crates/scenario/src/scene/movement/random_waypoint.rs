@@ -25,6 +25,6 @@ impl RandomWaypoint {
             area: stage.area(&key(group))?,
             pace: pace(mode_or_walk(None), self.speed, self.wait),
         };
-        Ok(Crew::moving(group, stage.count(group)?, model))
+        Ok(Crew::moving(group, stage.count(group, None)?, model))
     }
 }

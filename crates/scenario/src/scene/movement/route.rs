@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use muletrain_core::units::{Between, Speed};
 use muletrain_core::{Span, suggest};
 use muletrain_formats::{Result, counted, quoted};
-use muletrain_mobility::map::BusLine;
 use muletrain_mobility::models::{self, Fixed, Routes, Turn};
 use muletrain_mobility::{Modes, Point};
 use serde::{Deserialize, Serialize};
@@ -44,11 +43,9 @@ pub struct Route {
 }
 
 impl Route {
-    /// The stops of the chosen bus lines. Of a line's directions and variants, the one with the most stops serves.
+    /// The stops of the chosen bus lines.
     fn bus_lines(&self, group: &Group, stage: &mut Stage) -> Result<Vec<Vec<Point>>> {
-        let variants = stage.map.bus_lines.chunk_by(|x, y| x.name == y.name);
-        let all: Vec<&BusLine> =
-            variants.filter_map(|line| line.iter().max_by_key(|variant| variant.stops.len())).collect();
+        let all = stage.map.round_trips();
         let named = |name: &String| match all.iter().find(|line| line.name == *name) {
             Some(line) => Ok(line.stops.clone()),
             None => {
@@ -58,7 +55,7 @@ impl Route {
         };
         match &self.lines {
             Some(names) => names.iter().map(named).collect(),
-            None => Ok(all.iter().map(|line| line.stops.clone()).collect()),
+            None => Ok(all.into_iter().map(|line| line.stops).collect()),
         }
     }
 
@@ -98,14 +95,27 @@ impl Route {
         stage.stops.extend(routes.iter().flat_map(models::Route::stops));
         let (served, pace) = (routes.len(), pace(mode, self.speed, self.wait));
         let mut fleet = match (group.count, self.headway) {
-            (Some(_), Some(_)) => return Err(stage.error(group, "count", "`headway` sets it too", "keep one of the two")),
-            (Some(_), None) => Routes::with_count(routes, stage.count(group)?, pace),
-            (None, headway) => Routes::with_headway(routes, headway.map_or(HEADWAY, |headway| headway.0), pace, NODE_LIMIT)
-                .ok_or_else(|| stage.error(group, "movement.headway", "it takes too many vehicles", "lengthen it, or raise the speed"))?,
+            (Some(_), Some(_)) => {
+                return Err(stage.error(group, "count", "`headway` sets it too", "keep one of the two"));
+            }
+            (Some(_), None) => Routes::with_count(routes, stage.count(group, None)?, pace),
+            (None, headway) => {
+                Routes::with_headway(routes, headway.map_or(HEADWAY, |headway| headway.0), pace, NODE_LIMIT)
+                    .ok_or_else(|| {
+                        stage.error(
+                            group,
+                            "movement.headway",
+                            "it takes too many vehicles",
+                            "lengthen it, or raise the speed",
+                        )
+                    })?
+            }
         };
         fleet.random_start = self.random_start;
         if fleet.vehicles() < served {
-            stage.notes.say(format!("{key}: there are vehicles for only the first {} of {served} routes", fleet.vehicles()));
+            stage
+                .notes
+                .say(format!("{key}: there are vehicles for only the first {} of {served} routes", fleet.vehicles()));
         }
         Ok(Crew::moving(group, fleet.vehicles(), fleet))
     }

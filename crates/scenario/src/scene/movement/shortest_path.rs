@@ -52,6 +52,6 @@ impl ShortestPath {
             attractions.push(Attraction { places, probability: share.0.fraction() });
         }
         let model = models::ShortestPath { network, attractions, pace: pace(mode, self.speed, self.wait) };
-        Ok(Crew::moving(group, stage.count(group)?, model))
+        Ok(Crew::moving(group, stage.count(group, None)?, model))
     }
 }
