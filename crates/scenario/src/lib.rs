@@ -1,15 +1,17 @@
 //! Scenarios: settings, checked and resolved into runs.
 //!
 //! A [`Scenario`] holds the [`settings`], from a file and from dotted keys. A [`World`] is its nodes and their
-//! contacts, which are computed once for all the runs that share them.
+//! contacts, which are computed once for all the runs that share them. A [`Plan`] joins the two, and runs.
 
 mod defaults;
+mod plan;
 mod scenario;
 mod scene;
 mod select;
 pub mod settings;
 mod world;
 
+pub use plan::Plan;
 pub use scenario::Scenario;
 pub use scene::{Demand, Scene, Transit, Troupe, day_name, read_timetable};
 pub use world::{LinkSource, Links, World};

@@ -1,0 +1,61 @@
+//! `muletrain contacts`: the contacts of anything that `run` takes, written out.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use muletrain_core::contact::link_events;
+use muletrain_formats::trace::{write_csv, write_one};
+use muletrain_formats::{Error, Notes, counted};
+use muletrain_scenario::World;
+
+use super::output_file;
+use crate::options::{ScenarioOptions, WorkloadOptions};
+use crate::{Failure, show};
+
+/// Write the merged contacts of a trace or scenario, as CSV or in The ONE's form
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:
+  muletrain contacts --contacts infocom05.Exp3.dat --out infocom05.csv
+  muletrain contacts town.toml --seed 2 --to one --out town.txt")]
+pub struct Contacts {
+    /// Where to write them [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The form to write [default: one if the file's name ends in .one, else csv]
+    #[arg(long, value_name = "FORM", ignore_case = true)]
+    to: Option<Form>,
+    #[command(flatten)]
+    scenario: ScenarioOptions,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Form {
+    /// start,end,a,b
+    Csv,
+    /// time CONN a b up|down
+    One,
+}
+
+impl Contacts {
+    pub(crate) fn run(self, context: super::Context) -> Result<(), Failure> {
+        let scenario = self.scenario.scenario(&WorkloadOptions::default())?;
+        scenario.schemes(context.registry, &mut Notes::default())?;
+        let file = self.out.as_ref().map(|path| output_file(path, &self.scenario, &scenario)).transpose()?;
+        let mut notes = Notes::default();
+        let world = World::build(&scenario, &mut notes)?;
+        show::notes(&notes);
+        let contacts = world.contacts_until(world.end_from(world.start, &scenario.settings));
+        let named_one = self.out.as_ref().and_then(|path| path.extension()).is_some_and(|extension| extension == "one");
+        let write = |out: &mut dyn Write| match self.to.unwrap_or(if named_one { Form::One } else { Form::Csv }) {
+            Form::Csv => write_csv(out, &world.nodes, contacts.iter().copied()),
+            Form::One => write_one(out, &world.nodes, link_events(&contacts)),
+        };
+        let Some(mut file) = file else { return Ok(write(context.out)?) };
+        let path = file.path().to_owned();
+        write(&mut file).map_err(|cause| Error::writing(&path, &cause))?;
+        file.commit()?;
+        show::aside("note", &format!("wrote {} to {}", counted(contacts.len(), "contact"), path.display()));
+        Ok(())
+    }
+}

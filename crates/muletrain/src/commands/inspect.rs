@@ -1,0 +1,156 @@
+//! `muletrain inspect`: what a trace or scenario holds.
+
+use std::io::{self, Write};
+
+use clap::Args;
+use muletrain_core::Protocol;
+use muletrain_core::forecast::Smoothing;
+use muletrain_formats::{Error, Notes, counted, grouped, printable};
+use muletrain_scenario::World;
+use muletrain_scenario::settings::{Group, List, Role};
+use serde::Serialize;
+
+use crate::analysis::{Analysis, Figures, Share, Spread, Subject};
+use crate::options::{ScenarioOptions, WorkloadOptions};
+use crate::show::{self, amount, duration, fixed, row, size};
+use crate::Failure;
+
+/// Say what a trace or scenario holds: activity, the spread of contacts, and how well they can be forecast
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:
+  muletrain inspect dieselnet/
+  muletrain inspect infocom06.txt --fixed 1..20 --set window=20 --json")]
+pub struct Inspect {
+    /// The nodes that do not move, such as 1..20 or ap*, to count their contacts apart
+    #[arg(long, value_delimiter = ',', value_name = "NODES")]
+    fixed: Vec<String>,
+    /// Print one JSON object, with every day's figures too
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    scenario: ScenarioOptions,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format: Option<&'static str>,
+    rows: Option<usize>,
+    #[serde(flatten)]
+    analysis: &'a Analysis,
+}
+
+impl Inspect {
+    pub(crate) fn run(self, context: super::Context) -> Result<(), Failure> {
+        let mut scenario = self.scenario.scenario(&WorkloadOptions::default())?;
+        if !self.fixed.is_empty() {
+            if !scenario.settings.groups.is_empty() {
+                return Err(Error::new("--fixed is for a bare trace", "give a scenario's groups role = \"fixed\"").into());
+            }
+            let fixed = Group { name: "fixed".into(), nodes: List(self.fixed), role: Some(Role::Fixed), ..Group::default() };
+            scenario.settings.groups.push(fixed);
+        }
+        let smoothing = smoothing(&scenario.scheme(context.registry, "ubs", "schemes")?);
+        let mut notes = Notes::default();
+        let world = World::build(&scenario, &mut notes)?;
+        show::notes(&notes);
+        let end = world.end_from(world.start, &scenario.settings);
+        let analysis = Analysis::of(Subject {
+            contacts: &world.contacts_until(end),
+            bytes: world.links.bytes(),
+            roles: &world.roles(&scenario.settings),
+            start: world.start,
+            end,
+            smoothing,
+        });
+        let out = context.out;
+        let (format, rows) = world.trace.map(|(format, rows)| (format.name(), rows)).unzip();
+        if self.json {
+            return Ok(show::json_line(out, &Report { format, rows, analysis: &analysis })?);
+        }
+
+        writeln!(out, "{}", printable(&world.title))?;
+        if let Some((format, rows)) = world.trace {
+            writeln!(out, "Read as {format} ({}), {}.", format.layout(), counted(rows, "row"))?;
+        }
+        let days = counted(analysis.days.len(), "day");
+        writeln!(out, "It covers {}, and contacts start on {days} of its clock.", duration(analysis.duration_s))?;
+        for (index, group) in scenario.settings.groups.iter().enumerate() {
+            writeln!(out, "Group {}: {}.", printable(&group.name), counted(world.members(index).count(), "node"))?;
+        }
+        let kinds = [
+            ("All contacts", Some(&analysis.all)),
+            ("Mobile to mobile", analysis.mobile_to_mobile.as_ref()),
+            ("Mobile to fixed", analysis.mobile_to_fixed.as_ref()),
+            ("Fixed to fixed", analysis.fixed_to_fixed.as_ref()),
+        ];
+        for (kind, figures) in kinds {
+            figures.map(|figures| write_figures(out, kind, figures)).transpose()?;
+        }
+        let (window, phi, alpha) = (smoothing.window, smoothing.phi, smoothing.alpha);
+        writeln!(out, "\nBy chance: each node has as many contacts each day, with peers drawn at random from that day's.")?;
+        writeln!(out, "Forecast: the schemes' own, with window={window} phi={phi} alpha={alpha}.")?;
+        Ok(())
+    }
+}
+
+/// The constants that a scheme forecasts with.
+fn smoothing(scheme: &Protocol) -> Smoothing {
+    fn value<T: std::str::FromStr>(scheme: &Protocol, name: &str, default: T) -> T {
+        let parameter = scheme.parameters().iter().find(|parameter| parameter.name == name);
+        parameter.and_then(|parameter| parameter.value.parse().ok()).unwrap_or(default)
+    }
+    let Smoothing { window, phi, alpha, min_gap } = Smoothing::default();
+    Smoothing {
+        window: value(scheme, "window", window),
+        phi: value(scheme, "phi", phi),
+        alpha: value(scheme, "alpha", alpha),
+        min_gap: value(scheme, "min_gap", min_gap),
+    }
+}
+
+fn write_figures(out: &mut dyn Write, kind: &str, figures: &Figures) -> io::Result<()> {
+    let (pairs, nodes) = (counted(figures.pairs, "pair"), counted(figures.nodes, "node"));
+    let [contacts, zero_length] = [figures.contacts, figures.zero_length].map(|count| grouped(count as u64));
+    writeln!(out, "\n{kind}: {contacts}, between {pairs} of {nodes}; {zero_length} of zero length")?;
+
+    let spread = |label, spread: Option<Spread>, show: fn(f64) -> String| {
+        spread.map(|s| row(label, [s.mean, s.min, s.p25, s.median, s.p75, s.p95, s.max].map(show)))
+    };
+    let spreads = [
+        spread("nodes active a day", figures.nodes_per_day, amount),
+        spread("contacts a day", figures.contacts_per_day, amount),
+        spread("contact duration", figures.contact_duration_s, duration),
+        spread("inter-contact time", figures.inter_contact_s, duration),
+        spread("bytes a contact", figures.bytes_per_contact, size),
+    ];
+    section(out, row("", ["mean", "min", "25%", "median", "75%", "95%", "max"]), spreads.into_iter().flatten())?;
+
+    let share = |label, share: Option<Share>| {
+        share.map(|share| row(label, [share.observed, share.by_chance].map(|share| format!("{:.1}%", 100.0 * share))))
+    };
+    let shares = [
+        share("its top peer", figures.concentration.top_peer),
+        share("its top 3 peers", figures.concentration.top_3_peers),
+        share("later, its top 3 of the earlier half", figures.concentration.top_3_peers_later),
+    ];
+    section(out, row("A node's contacts with", ["observed", "by chance"]), shares.into_iter().flatten())?;
+
+    let predictions = [("duration", figures.duration_prediction), ("gap", figures.gap_prediction)];
+    let rows = predictions.into_iter().filter_map(|(what, prediction)| Some((what, prediction?))).flat_map(|(what, p)| {
+        [("forecast", p.forecast), ("plain mean", p.mean), ("last value", p.last)].map(|(rule, accuracy)| {
+            let cells = [duration(accuracy.mean_error_s), duration(accuracy.median_error_s), fixed(accuracy.rank_correlation, 2)];
+            row(&format!("{what}, by {rule}"), cells)
+        })
+    });
+    section(out, row("Predicting a pair's next", ["mean error", "median error", "rank correlation"]), rows)
+}
+
+/// A table, unless it has no rows.
+fn section(out: &mut dyn Write, header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> io::Result<()> {
+    let rows: Vec<_> = std::iter::once(header).chain(rows).collect();
+    if rows.len() > 1 {
+        writeln!(out)?;
+        show::table(out, 1, &rows)?;
+    }
+    Ok(())
+}

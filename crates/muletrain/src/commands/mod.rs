@@ -1,0 +1,54 @@
+//! The subcommands, one to a file.
+
+mod contacts;
+mod inspect;
+mod run;
+mod schemes;
+
+use std::io::Write;
+use std::path::Path;
+
+use clap::Subcommand;
+use muletrain_core::Registry;
+use muletrain_formats::{AtomicFile, Error};
+use muletrain_scenario::Scenario;
+
+use crate::Failure;
+use crate::options::ScenarioOptions;
+
+/// What every command is given.
+pub(crate) struct Context<'a> {
+    pub registry: &'a Registry,
+    /// Standard output.
+    pub out: &'a mut dyn Write,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    Run(Box<run::Run>),
+    Inspect(Box<inspect::Inspect>),
+    Contacts(Box<contacts::Contacts>),
+    Schemes(schemes::Schemes),
+}
+
+impl Command {
+    pub fn run(self, context: Context) -> Result<(), Failure> {
+        match self {
+            Self::Run(command) => command.run(context),
+            Self::Inspect(command) => command.run(context),
+            Self::Contacts(command) => command.run(context),
+            Self::Schemes(command) => command.run(context),
+        }
+    }
+}
+
+/// Starts an output file, unless it would replace one of the command's inputs.
+fn output_file(path: &Path, options: &ScenarioOptions, scenario: &Scenario) -> Result<AtomicFile, Error> {
+    if let Ok(existing) = path.canonicalize() {
+        let inputs = scenario.input_files()?;
+        if inputs.iter().chain(&options.file).any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+            return Err(Error::new("is an input too, and would be lost", "write to another file").in_file(path));
+        }
+    }
+    AtomicFile::create(path)
+}

@@ -1,0 +1,122 @@
+//! `muletrain run`: the schemes side by side.
+
+use std::cell::Cell;
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use clap::Args;
+use muletrain_core::Protocol;
+use muletrain_formats::{Error, Notes};
+use muletrain_scenario::{Plan, World};
+use muletrain_sim::{Event, MessageReport, Metrics, Observers, RunError};
+use rayon::prelude::*;
+
+use super::output_file;
+use crate::options::{ScenarioOptions, WorkloadOptions};
+use crate::progress::Progress;
+use crate::records::{EVENT_COLUMNS, MESSAGE_COLUMNS, Record, write_event, write_message};
+use crate::{Failure, results, show};
+
+/// Run the schemes side by side on a trace, a scenario file or the built-in scenario
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:
+  muletrain run
+  muletrain run --contacts infocom06.txt --scheme ubs,prophet --set acks=gossip
+  muletrain run --contacts trace.csv --messages messages.csv --buffer 50MB --ttl 6h --json
+  muletrain run town.toml --warm-up 1h --per-message messages.csv")]
+pub struct Run {
+    #[command(flatten)]
+    scenario: ScenarioOptions,
+    #[command(flatten)]
+    workload: WorkloadOptions,
+    /// Print one JSON object for each scheme, with every count
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+    /// Write what became of each message, as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    per_message: Option<PathBuf>,
+    /// Write every event, as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    events: Option<PathBuf>,
+    /// Print every setting as a scenario file, and run nothing
+    #[arg(long, help_heading = "Output", conflicts_with_all = ["json", "per_message", "events"])]
+    show_settings: bool,
+    /// How many schemes run at once; the results are the same [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Output")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Run {
+    pub(crate) fn run(self, super::Context { registry, out }: super::Context) -> Result<(), Failure> {
+        let scenario = self.scenario.scenario(&self.workload)?;
+        let mut notes = Notes::default();
+        scenario.schemes(registry, &mut notes)?;
+        if self.show_settings {
+            return Ok(write!(out, "{}", scenario.resolved(registry)?.to_toml()?)?);
+        }
+        if let Some(both) = self.events.as_ref().filter(|events| self.per_message.as_ref() == Some(events)) {
+            return Err(Error::new("is named for two outputs", "give each its own file").in_file(both).into());
+        }
+        let record = |path: &Option<PathBuf>, columns| {
+            path.as_ref().map(|path| Record::new(output_file(path, &self.scenario, &scenario)?, columns)).transpose()
+        };
+        let (mut events, mut messages) = (record(&self.events, EVENT_COLUMNS)?, record(&self.per_message, MESSAGE_COLUMNS)?);
+        let world = World::build(&scenario, &mut notes)?;
+        let plan = Plan::new(&scenario, &world, registry, &mut notes)?;
+        show::notes(&notes);
+
+        let progress = Progress::new(plan.schemes.len());
+        let cores = self.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let threads = cores.min(plan.schemes.len());
+        // Records go straight to their files, so their runs take turns.
+        let outcomes: Result<Vec<_>, _> = if threads == 1 || events.is_some() || messages.is_some() {
+            plan.schemes.iter().map(|scheme| run_one(&plan, scheme, &progress, events.as_mut(), messages.as_mut())).collect()
+        } else {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            let runs = plan.schemes.par_iter().with_max_len(1).map(|scheme| run_one(&plan, scheme, &progress, None, None));
+            let pool = pool.map_err(|cause| Failure::Other(format!("threads cannot be started: {cause}")))?;
+            pool.install(|| runs.collect::<Vec<_>>()).into_iter().collect()
+        };
+        drop(progress);
+
+        // A record that failed is why its run stopped, so it is the one to report.
+        let files = [events, messages].into_iter().flatten().map(Record::finish).collect::<Result<Vec<_>, _>>()?;
+        let metrics = outcomes?;
+        files.into_iter().try_for_each(|file| file.commit())?;
+        let write = if self.json { results::write_json } else { results::write_table };
+        Ok(write(out, &plan, &scenario.settings, &metrics)?)
+    }
+}
+
+fn run_one(
+    plan: &Plan,
+    scheme: &Protocol,
+    progress: &Progress,
+    events: Option<&mut Record>,
+    messages: Option<&mut Record>,
+) -> Result<Metrics, Failure> {
+    let (name, names, written) = (scheme.name(), &plan.world.nodes, &Cell::new(true));
+    let mut on_event = events.map(|record| {
+        move |event: &Event| written.set(record.row(|csv| write_event(csv, name, names, event)) && written.get())
+    });
+    let mut on_message = messages.map(|record| {
+        move |report: &MessageReport| written.set(record.row(|csv| write_message(csv, name, names, report)) && written.get())
+    });
+    let mut advance = progress.of_run(plan.start, plan.end);
+    let mut on_progress = |now| {
+        advance(now);
+        if written.get() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let observers = Observers {
+        events: on_event.as_mut().map(|observer| observer as _),
+        messages: on_message.as_mut().map(|observer| observer as _),
+        progress: Some(&mut on_progress),
+    };
+    let outcome = plan.run(scheme, observers);
+    advance(plan.end);
+    outcome.map_err(|cause| match cause {
+        RunError::TooManyMessages => Error::new(cause.to_string(), "").into(),
+        _ => Failure::Other(format!("{name}: {cause}")),
+    })
+}

@@ -1,0 +1,54 @@
+//! `muletrain schemes`: the schemes, with their parameters and defaults.
+
+use clap::Args;
+use muletrain_core::scheme::{Parameter, SettingError};
+use muletrain_formats::Error;
+use serde_json::json;
+
+use crate::{Failure, show};
+
+/// List the schemes, with their parameters and defaults
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:
+  muletrain schemes
+  muletrain schemes ubs --json")]
+pub struct Schemes {
+    /// Only these schemes
+    #[arg(value_delimiter = ',', value_name = "SCHEME")]
+    only: Vec<String>,
+    /// Print one JSON object for each scheme
+    #[arg(long)]
+    json: bool,
+}
+
+impl Schemes {
+    pub(crate) fn run(self, super::Context { registry, out }: super::Context) -> Result<(), Failure> {
+        let refused = |cause: SettingError| Error::new(cause.problem, cause.remedy);
+        let all = registry.schemes().iter().map(|scheme| Ok((scheme, scheme.parameters()?)));
+        let all = all.collect::<Result<Vec<_>, _>>().map_err(refused)?;
+        let only = self.only.iter().map(|name| Ok(&registry.find(name)?.name));
+        let only = only.collect::<Result<Vec<_>, _>>().map_err(refused)?;
+        // What every scheme has with the same default is shown once.
+        let is_common = |parameter: &&Parameter| all.iter().all(|(_, parameters)| parameters.contains(parameter));
+        let line = |p: &Parameter| vec![format!("  {}={}", p.name, p.default), format!("{} ({})", p.about, p.values)];
+
+        let mut rows = Vec::new();
+        for (scheme, parameters) in all.iter().filter(|(scheme, _)| only.is_empty() || only.contains(&&scheme.name)) {
+            if self.json {
+                let entry = |p: &Parameter| json!({"name": p.name, "default": p.default, "values": p.values, "about": p.about});
+                let parameters: Vec<_> = parameters.iter().map(entry).collect();
+                show::json_line(out, &json!({"scheme": scheme.name, "about": scheme.about, "parameters": parameters}))?;
+            }
+            rows.push(vec![scheme.name.clone(), scheme.about.clone()]);
+            rows.extend(parameters.iter().filter(|parameter| !is_common(parameter)).map(line));
+            rows.push(Vec::new());
+        }
+        if !self.json {
+            rows.push(vec!["every scheme".to_owned()]);
+            rows.extend(all.iter().take(1).flat_map(|(_, parameters)| parameters).filter(is_common).map(line));
+            show::table(out, 2, &rows)?;
+            writeln!(out, "\n--set window=20 changes a parameter wherever it is found, and --set ubs.window=20 in one scheme.")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! Muletrain's command line, as a library: a program with schemes of its own passes its registry to [`main`].
+
+pub mod analysis;
+mod commands;
+mod failure;
+pub mod options;
+mod progress;
+mod records;
+mod results;
+mod show;
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Write};
+
+use clap::Parser;
+use muletrain_core::Registry;
+
+use self::commands::{Command, Context};
+use self::failure::Failure;
+
+/// Simulate opportunistic data offloading: vehicles and people that carry sensor data to access points
+#[derive(Debug, Parser)]
+#[command(name = "muletrain", version, max_term_width = 120, after_help = "Examples:
+  muletrain run
+  muletrain run --contacts infocom06.txt
+  muletrain run --help")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Runs a command line, whose first argument is the program's name. Returns the exit status: 0 on success, 2 for
+/// bad input, 1 otherwise.
+pub fn main(registry: &Registry, arguments: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
+    let mut out = BufWriter::new(io::stdout());
+    let done = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.command.run(Context { registry, out: &mut out }),
+        Err(misuse) if misuse.use_stderr() => {
+            let _ = misuse.print();
+            return 2;
+        }
+        Err(help) => write!(out, "{help}").map_err(Failure::from),
+    };
+    let Err(failure) = done.and_then(|()| Ok(out.flush()?)) else { return 0 };
+    let (problem, status) = failure.report();
+    problem.inspect(|problem| show::aside("error", problem));
+    status
+}

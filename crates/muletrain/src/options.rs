@@ -1,0 +1,167 @@
+//! The options that describe a scenario, which every command that takes one shares.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use muletrain_core::units::Between;
+use muletrain_core::{Bytes, Rate, Span};
+use muletrain_formats::trace::TraceFormat;
+use muletrain_formats::{Error, Result, quoted};
+use muletrain_scenario::Scenario;
+use muletrain_scenario::settings::{List, Settings, Traffic, Written};
+
+/// The options that decide the contacts.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Scenario")]
+pub struct ScenarioOptions {
+    /// A scenario file (.toml) or a contact trace [default: the built-in scenario]
+    #[arg(value_name = "FILE", help_heading = "Arguments")]
+    pub file: Option<PathBuf>,
+    /// A recorded contact trace, plain or gzipped
+    #[arg(long, value_name = "FILE")]
+    pub contacts: Option<PathBuf>,
+    /// The trace's form, if it is in doubt: csv, pairs, haggle, one, dtnsim2, sociopatterns or dieselnet
+    #[arg(long)]
+    pub format: Option<TraceFormat>,
+    /// Lengthen every contact by this much, for a trace made by periodic scans, such as 120s
+    #[arg(long, value_name = "TIME")]
+    pub scan_period: Option<Span>,
+    /// Keep the devices of a Haggle trace that were seen but never observed
+    #[arg(long)]
+    pub passers_by: bool,
+    /// Every radio's rate [default on a trace: 250kB/s]
+    #[arg(long)]
+    pub rate: Option<Rate>,
+    /// Stop this long after the start, such as 12h
+    #[arg(long, value_name = "TIME")]
+    pub duration: Option<Span>,
+    /// What everything random starts from [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=i64::MAX as u64))]
+    pub seed: Option<u64>,
+    /// A scheme's parameter (acks=gossip, ubs.window=20), or any key of a scenario file (group.buses.buffer=1GB)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub set: Vec<(String, String)>,
+}
+
+/// The options that decide what is sent over the contacts, and how.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Schemes and traffic")]
+pub struct WorkloadOptions {
+    /// The schemes to compare, or `all`; `muletrain schemes` lists them [default: the paper's three and six baselines]
+    #[arg(long, alias = "schemes", value_delimiter = ',', value_name = "NAMES")]
+    pub scheme: Vec<String>,
+    /// Read the messages from CSV with the columns time,source,destination,size
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["interval", "size", "sources", "destinations"])]
+    pub messages: Option<PathBuf>,
+    /// The time from one generated message to the next [default on a trace: 25s..35s]
+    #[arg(long, value_name = "RANGE")]
+    pub interval: Option<Between<Span>>,
+    /// The size of generated messages [default on a trace: 500kB..1MB]
+    #[arg(long, value_name = "RANGE")]
+    pub size: Option<Between<Bytes>>,
+    /// The nodes or groups that make them, such as 1..20,bus* [default on a trace: all]
+    #[arg(long, value_delimiter = ',', value_name = "NODES")]
+    pub sources: Vec<String>,
+    /// The nodes, groups or sinks that they are for [default: the sinks, or all]
+    #[arg(long, value_delimiter = ',', value_name = "NODES")]
+    pub destinations: Vec<String>,
+    /// Every node's buffer [default on a trace: 10MB]
+    #[arg(long, value_name = "SIZE")]
+    pub buffer: Option<Bytes>,
+    /// Every message's lifetime [default on a trace: 500min]
+    #[arg(long, value_name = "TIME")]
+    pub ttl: Option<Span>,
+    /// Do not count messages made this soon after the start
+    #[arg(long, alias = "warmup", value_name = "TIME")]
+    pub warm_up: Option<Span>,
+    /// Do not count messages made this close to the end
+    #[arg(long, alias = "cooldown", value_name = "TIME")]
+    pub cool_down: Option<Span>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or_else(|| format!("{} has no `=`; write, say, acks=gossip", quoted(text)))?;
+    Ok((key.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn is_scenario_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+impl ScenarioOptions {
+    /// The scenario file or the defaults, under the options, under `--set`.
+    pub fn scenario(&self, workload: &WorkloadOptions) -> Result<Scenario> {
+        let (mut scenario, trace) = match (&self.file, &self.contacts) {
+            (Some(file), trace) if is_scenario_file(file) => (Scenario::load(file)?, trace),
+            (Some(file), Some(_)) => {
+                let remedy = "give one trace; a scenario file's name ends in .toml";
+                return Err(Error::new("is taken for a trace, and --contacts names another", remedy).in_file(file));
+            }
+            (trace, None) | (None, trace) => (Scenario::default(), trace),
+        };
+        let contacts = &mut scenario.settings.contacts;
+        contacts.file = trace.clone().or(contacts.file.take());
+        // The file's `format` is that of its own trace.
+        contacts.format = self.format.map(Written).or(contacts.format.filter(|_| trace.is_none()));
+        contacts.scan_period = self.scan_period.map_or(contacts.scan_period, Written);
+        contacts.passers_by |= self.passers_by;
+        // The input files decide which built-in groups there are for the other keys to change.
+        let mut inputs = self.set.iter().filter(|(key, _)| key.ends_with(".file") && !key.starts_with("group."));
+        inputs.try_for_each(|(key, value)| scenario.set(key, value))?;
+        scenario.default_to_built_in();
+
+        let settings = &mut scenario.settings;
+        settings.duration = self.duration.map(Written).or(settings.duration);
+        settings.seed = self.seed.unwrap_or(settings.seed);
+        if let Some(rate) = self.rate {
+            settings.rate = Written(rate);
+            for group in &mut settings.groups {
+                group.rate = None;
+                group.radios.iter_mut().flatten().for_each(|radio| radio.rate = None);
+            }
+        }
+        workload.apply(settings);
+        self.set.iter().try_for_each(|(key, value)| scenario.set(key, value))?;
+        Ok(scenario)
+    }
+}
+
+impl WorkloadOptions {
+    /// An option holds for every node and every stream of traffic, whatever their groups say.
+    fn apply(&self, settings: &mut Settings) {
+        if !self.scheme.is_empty() {
+            settings.schemes = List(self.scheme.iter().map(|name| name.trim().to_owned()).collect());
+        }
+        settings.warm_up = self.warm_up.map_or(settings.warm_up, Written);
+        settings.cool_down = self.cool_down.map_or(settings.cool_down, Written);
+        if let Some(buffer) = self.buffer {
+            settings.buffer = Written(buffer);
+            settings.groups.iter_mut().for_each(|group| group.buffer = None);
+        }
+        if let Some(ttl) = self.ttl {
+            settings.ttl = Written(ttl);
+            settings.traffic_mut().for_each(|traffic| traffic.ttl = None);
+        }
+        if self.messages.is_some() {
+            settings.groups.iter_mut().for_each(|group| group.traffic = None);
+            settings.traffic = Some(Traffic { file: self.messages.clone(), ..Traffic::default() });
+        }
+        let list = |names: &Vec<String>| (!names.is_empty()).then(|| List(names.clone()));
+        let (sources, destinations) = (list(&self.sources), list(&self.destinations));
+        if self.interval.is_some() || self.size.is_some() || sources.is_some() || destinations.is_some() {
+            if settings.traffic_mut().next().is_none() {
+                settings.traffic = Some(Traffic::default());
+            }
+            for traffic in settings.traffic_mut() {
+                *traffic = Traffic {
+                    file: None,
+                    interval: self.interval.map(Written).or(traffic.interval),
+                    size: self.size.map(Written).or(traffic.size),
+                    sources: sources.clone().or(traffic.sources.take()),
+                    destinations: destinations.clone().or(traffic.destinations.take()),
+                    ttl: traffic.ttl,
+                };
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The event log and the per-message results, as CSV.
+
+use std::io;
+
+use muletrain_formats::{AtomicFile, CsvWriter, Error, NodeNames, Result};
+use muletrain_sim::{Event, Fate, MessageReport};
+
+pub const EVENT_COLUMNS: &[&str] = &["scheme", "time", "event", "node", "peer", "message"];
+pub const MESSAGE_COLUMNS: &[&str] = &[
+    "scheme", "message", "time", "source", "destination", "size", "counted", "fate", "relayed", "delivered_at",
+    "latency_s", "hops", "via",
+];
+
+/// A CSV file that the engine's observers write to. They cannot fail, so the first failure is kept for later.
+pub struct Record {
+    csv: CsvWriter<AtomicFile>,
+    failure: Option<io::Error>,
+}
+
+impl Record {
+    pub fn new(file: AtomicFile, columns: &[&str]) -> Result<Self> {
+        let path = file.path().to_owned();
+        Ok(Self { csv: CsvWriter::new(file, columns).map_err(|cause| Error::writing(path, &cause))?, failure: None })
+    }
+
+    /// Writes a row, and says whether all is still well.
+    pub fn row(&mut self, write: impl FnOnce(&mut CsvWriter<AtomicFile>) -> io::Result<()>) -> bool {
+        if self.failure.is_none() {
+            self.failure = write(&mut self.csv).err();
+        }
+        self.failure.is_none()
+    }
+
+    /// The file, ready to commit, unless writing to it has failed.
+    pub fn finish(self) -> Result<AtomicFile> {
+        let file = self.csv.into_inner();
+        match self.failure {
+            Some(cause) => Err(Error::writing(file.path(), &cause)),
+            None => Ok(file),
+        }
+    }
+}
+
+pub fn write_event(csv: &mut CsvWriter<AtomicFile>, scheme: &str, names: &NodeNames, event: &Event) -> io::Result<()> {
+    csv.text(scheme)?.number(event.time)?.text(event.kind.name())?.text(names.name(event.node))?;
+    csv.text(event.peer.map_or("", |peer| names.name(peer)))?.optional(event.message)?.end_row()
+}
+
+pub fn write_message(csv: &mut CsvWriter<AtomicFile>, scheme: &str, names: &NodeNames, report: &MessageReport) -> io::Result<()> {
+    let MessageReport { number, message, counted, fate, relayed } = *report;
+    csv.text(scheme)?.number(number)?.number(message.created)?;
+    csv.text(names.name(message.source))?.text(names.name(message.destination))?.number(message.size.0)?;
+    csv.number(counted)?.text(fate.name())?.number(relayed)?;
+    match fate {
+        Fate::Delivered(delivery) => {
+            let latency = (delivery.time - message.created).as_secs_f64();
+            csv.number(delivery.time)?.number(latency)?.number(delivery.hops)?.text(names.name(delivery.via))?.end_row()
+        }
+        _ => csv.blank()?.blank()?.blank()?.blank()?.end_row(),
+    }
+}

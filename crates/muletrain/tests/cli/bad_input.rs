@@ -1,0 +1,49 @@
+use crate::Desk;
+
+#[test]
+fn bad_input_is_named_before_anything_runs() {
+    let desk = Desk::with(&[
+        ("t.csv", "start,end,a,b\n0,100,bus,roof\n"),
+        ("backwards.csv", "start,end,a,b\n0,9,x,y\n9,3,x,y\n"),
+        ("m.csv", "time,source,destination,size\n1,bus,roof,10\n2,tram,roof,10\n"),
+        ("typo.toml", "contacts.file = 't.csv'\n[parameters]\nubs.windw = 3\n"),
+        ("sink.toml", "contacts.file = 't.csv'\n[[group]]\nname = 'aps'\nnodes = 'roof'\nsink = 'net'\n"),
+        ("from-sink.csv", "time,source,destination,size\n1,net,bus,10\n"),
+    ]);
+    for (arguments, expected) in [
+        ("--contacts backwards.csv", "backwards.csv:3: the contact ends at 3, before it starts at 9"),
+        ("--contacts missing.csv", "missing.csv: cannot be read"),
+        ("--contacts t.csv --messages m.csv", "m.csv:3: the source `tram` is not among the nodes"),
+        ("--rate 0kB/s", "a rate of zero"),
+        ("--buffer 10", "has no unit"),
+        ("--buffer 10Mb", "bits or bytes"),
+        ("--ttl 0s", "ttl: it is zero"),
+        ("--size 0B", "zero"),
+        ("--interval 0s", "zero"),
+        ("--interval 1us", "above the limit"),
+        ("--scheme epidemik", "did you mean `epidemic`"),
+        ("--set akcs=gossip", "did you mean `acks`"),
+        ("--set bufer=1MB", "did you mean `buffer`"),
+        ("--set acks=gosip", "did you mean `gossip`"),
+        ("--set ubs.window=0", "window"),
+        ("--scheme far --set usb.window=3", "ubs"),
+        ("--scan-period 120s", "no trace is named"),
+        ("--contacts t.csv --warm-up 1min --cool-down 1min", "nothing would be counted"),
+        ("--contacts t.csv --sources bus --destinations bus", "its own destination"),
+        ("--contacts t.csv --sources buss", "did you mean `bus`"),
+        ("typo.toml", "typo.toml:3: "),
+        ("sink.toml --messages from-sink.csv", "from-sink.csv:2: "),
+    ] {
+        let error = desk.refusal(&format!("run {arguments} --events events.csv"));
+        assert!(error.contains(expected), "{arguments}: {error}");
+    }
+    assert_eq!(std::fs::read_dir(desk.0.path()).unwrap().count(), 6, "a file was left behind");
+}
+
+#[test]
+fn every_command_has_an_example() {
+    let desk = Desk::with(&[]);
+    for command in ["run", "inspect", "contacts", "schemes"] {
+        assert!(desk.output(&format!("{command} --help")).contains(&format!("\n  muletrain {command}")), "{command}");
+    }
+}

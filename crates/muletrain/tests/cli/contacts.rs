@@ -1,0 +1,37 @@
+use crate::Desk;
+
+#[test]
+fn contacts_are_written_merged_in_either_form() {
+    let desk = Desk::with(&[("t.txt", "2 1 10 20\n1 2 20 30.5\n3 1 15 15\n")]);
+    desk.output("contacts --contacts t.txt --out c.csv");
+    assert_eq!(desk.read("c.csv"), "start,end,a,b\n10,30.5,1,2\n15,15,1,3\n");
+    let one = "10 CONN 1 2 up\n15 CONN 1 3 up\n15 CONN 1 3 down\n20 CONN 1 2 down\n";
+    assert_eq!(desk.output("contacts t.txt --to one --duration 10s"), one);
+}
+
+#[test]
+fn an_input_is_never_overwritten() {
+    let desk = Desk::with(&[("t.txt", "2 1 10 20\n")]);
+    assert!(desk.refusal("contacts t.txt --out ./t.txt").contains("is an input too"));
+    assert_eq!(desk.read("t.txt"), "2 1 10 20\n");
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = Desk::with(&[]).command("contacts").stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_a_failure_but_not_bad_input() {
+    let desk = Desk::with(&[]);
+    for arguments in ["schemes", "contacts --out /dev/full", "run --scheme far --events /dev/full"] {
+        let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+        let output = desk.command(arguments).stdout(full).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{arguments}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot be written"), "{arguments}");
+    }
+}

@@ -1,0 +1,62 @@
+//! The program, as users run it.
+
+mod bad_input;
+mod contacts;
+mod inspect;
+mod public_data;
+mod run;
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty folder to run the program in.
+struct Desk(TempDir);
+
+impl Desk {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| fs::write(desk.0.path().join(name), text).unwrap());
+        desk
+    }
+
+    /// The program with arguments that are parted by blanks.
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_muletrain"));
+        command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        command
+    }
+
+    /// The standard output of a command that must succeed.
+    fn output(&self, arguments: &str) -> String {
+        succeed(&mut self.command(arguments))
+    }
+
+    fn json(&self, arguments: &str) -> Vec<Value> {
+        json_lines(&mut self.command(arguments))
+    }
+
+    /// The standard error of a command that must be refused as bad input.
+    fn refusal(&self, arguments: &str) -> String {
+        let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
+        let stderr = String::from_utf8(stderr).unwrap();
+        assert_eq!((status.code(), stdout.len()), (Some(2), 0), "{arguments}: {stderr}");
+        stderr
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+fn succeed(command: &mut Command) -> String {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    assert!(status.success(), "{command:?}: {}", String::from_utf8_lossy(&stderr));
+    String::from_utf8(stdout).unwrap()
+}
+
+fn json_lines(command: &mut Command) -> Vec<Value> {
+    succeed(command.arg("--json")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}

@@ -1,0 +1,69 @@
+//! A scenario and its world, checked and ready to run.
+
+mod network;
+mod schemes;
+mod traffic;
+
+use std::ops::RangeInclusive;
+
+use muletrain_core::{Message, Protocol, Registry, Time};
+use muletrain_formats::{Notes, Result};
+use muletrain_sim::{Metrics, Network, Observers, Run, RunError, simulate};
+
+use self::network::Equipment;
+use self::traffic::Workload;
+use crate::{Scenario, World};
+
+/// Everything that the runs of a scenario need. Each scheme is one run, and runs may go in parallel.
+pub struct Plan<'w> {
+    /// The nodes and their contacts.
+    pub world: &'w World,
+    /// The schemes to compare.
+    pub schemes: Vec<Protocol>,
+    /// When each run starts: with the world, or with an earlier message from a file.
+    pub start: Time,
+    /// When it ends.
+    pub end: Time,
+    /// When a message must be made to count.
+    pub counted: RangeInclusive<Time>,
+    seed: u64,
+    equipment: Equipment,
+    workload: Workload,
+}
+
+impl<'w> Plan<'w> {
+    /// Checks all that is left to check. `world` is the scenario's own, or one that it shares.
+    pub fn new(scenario: &Scenario, world: &'w World, registry: &Registry, notes: &mut Notes) -> Result<Self> {
+        let settings = &scenario.settings;
+        let schemes = scenario.schemes(registry, notes)?;
+        let equipment = Equipment::new(scenario, world, registry, &schemes[0])?;
+        let workload = Workload::new(scenario, world, &equipment.network)?;
+        let start = workload.earliest().map_or(world.start, |earliest| earliest.min(world.start));
+        let end = world.end_from(start, settings);
+        let counted = start + settings.warm_up.0..=end - settings.cool_down.0;
+        if counted.is_empty() {
+            let key = if *counted.start() > start { "warm_up" } else { "cool_down" };
+            let problem = format!("the run lasts only {}, so nothing would be counted", end - start);
+            return Err(scenario.error(key, problem, "shorten --warm-up or --cool-down, or lengthen the run"));
+        }
+        workload.check_period(scenario, world, start, end, notes)?;
+        Ok(Self { world, schemes, start, end, counted, seed: settings.seed, equipment, workload })
+    }
+
+    /// The nodes, running `scheme` unless their group has its own.
+    pub fn network(&self, scheme: &Protocol) -> Network {
+        self.equipment.running(scheme)
+    }
+
+    /// The messages in order of time, the same for every scheme.
+    pub fn messages(&self) -> impl Iterator<Item = Message> {
+        self.workload.messages(self.start, self.seed).take_while(|message| message.created <= self.end)
+    }
+
+    /// Runs one scheme.
+    pub fn run(&self, scheme: &Protocol, observers: Observers) -> Result<Metrics, RunError> {
+        let network = self.network(scheme);
+        let run = Run { counted: self.counted.clone(), ..Run::new(&network, self.start, self.end, self.seed) };
+        simulate(&run, self.world.links.stream(), self.messages(), observers)
+    }
+}

@@ -1,0 +1,67 @@
+//! Each node's role, buffer, radios and scheme.
+
+use muletrain_core::{NodeId, Protocol, Registry};
+use muletrain_formats::{Result, quoted};
+use muletrain_sim::{Network, NodeSpec, Radio, Role};
+
+use crate::settings::{Group, Uplink};
+use crate::{Scenario, World};
+
+/// The nodes, as far as they are the same for every scheme that is compared.
+pub(super) struct Equipment {
+    pub network: Network,
+    /// For each node, whether its group has a scheme of its own.
+    keeps_scheme: Vec<bool>,
+}
+
+impl Equipment {
+    pub fn new(scenario: &Scenario, world: &World, registry: &Registry, any_scheme: &Protocol) -> Result<Self> {
+        let settings = &scenario.settings;
+        let own_schemes = scenario.group_schemes(registry)?;
+        let ungrouped = Group::default();
+        let (mut nodes, mut keeps_scheme) = (Vec::new(), Vec::new());
+        for ((node, name), index) in world.nodes.iter().zip(&world.group_of) {
+            let group = index.map_or(&ungrouped, |index| &settings.groups[index]);
+            let own_scheme = index.and_then(|index| own_schemes[index].as_ref());
+            let role = match (group.sink.as_ref().and_then(|sink| world.nodes.id(sink)), &group.uplink) {
+                (Some(sink), _) => Role::AccessPoint { sink },
+                (_, Some(uplink)) => Role::Site {
+                    base: base_station(scenario, world, group, uplink, node)?,
+                    rate: uplink.rate.or(group.rate).unwrap_or(settings.rate).0,
+                },
+                _ if settings.groups.iter().any(|group| group.sink.as_deref() == Some(name)) => Role::Sink,
+                _ => Role::Relay,
+            };
+            let buffer = group.buffer.unwrap_or(settings.buffer).0;
+            if buffer.0 == 0 && role == Role::Relay {
+                let key = if group.buffer.is_some() { format!("group.{}.buffer", group.name) } else { "buffer".into() };
+                return Err(scenario.error(&key, "it is zero, which holds nothing", "give a size such as 10MB"));
+            }
+            let radios = settings.radios_of(group).into_iter().map(|(reach, rate)| Radio { kind: reach.radio, rate });
+            let protocol = own_scheme.unwrap_or(any_scheme).clone();
+            nodes.push(NodeSpec { role, buffer, radios: radios.collect(), protocol });
+            keeps_scheme.push(own_scheme.is_some());
+        }
+        Ok(Self { network: Network { nodes }, keeps_scheme })
+    }
+
+    pub fn running(&self, scheme: &Protocol) -> Network {
+        let mut network = self.network.clone();
+        for (node, _) in network.nodes.iter_mut().zip(&self.keeps_scheme).filter(|(_, keeps)| !**keeps) {
+            node.protocol = scheme.clone();
+        }
+        network
+    }
+}
+
+fn base_station(scenario: &Scenario, world: &World, group: &Group, uplink: &Uplink, site: NodeId) -> Result<NodeId> {
+    let error = |problem: &str, remedy: &str| {
+        scenario.error(&format!("group.{}.uplink.to", group.name), format!("{} {problem}", quoted(&uplink.to)), remedy)
+    };
+    let base = world.scene.as_ref().and_then(|scene| scene.base_of(site)).or_else(|| world.nodes.id(&uplink.to));
+    let base = base.ok_or_else(|| error("is not among the nodes", &world.nodes.remedy(&uplink.to)))?;
+    if world.group_of[base.index()].is_some_and(|group| scenario.settings.groups[group].uplink.is_some()) {
+        return Err(error("is a site itself", "name a node that has no uplink"));
+    }
+    Ok(base)
+}

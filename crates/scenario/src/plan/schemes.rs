@@ -1,0 +1,94 @@
+//! A scenario's schemes and their parameters.
+
+use muletrain_core::scheme::SettingError;
+use muletrain_core::schemes::COMPARED;
+use muletrain_core::{Protocol, Registry, suggest};
+use muletrain_formats::{Notes, Result, quoted};
+
+use crate::Scenario;
+use crate::settings::{List, Traffic, Written};
+
+impl Scenario {
+    /// The schemes to compare, at least one, under the scenario's parameters. It needs no world, so it can find a
+    /// mistake before any file is read.
+    pub fn schemes(&self, registry: &Registry, notes: &mut Notes) -> Result<Vec<Protocol>> {
+        let names: Vec<&str> = match &self.settings.schemes[..] {
+            [] => COMPARED.to_vec(),
+            [all] if all.eq_ignore_ascii_case("all") => registry.schemes().iter().map(|s| s.name.as_str()).collect(),
+            names => names.iter().map(String::as_str).collect(),
+        };
+        let mut schemes: Vec<Protocol> = Vec::new();
+        for name in names {
+            let scheme = self.scheme(registry, name, "schemes")?;
+            if schemes.iter().all(|earlier| earlier.name() != scheme.name()) {
+                schemes.push(scheme);
+            }
+        }
+        let of_groups = self.group_schemes(registry)?;
+        for key in self.settings.parameters.0.keys() {
+            let has = |scheme: &Protocol| {
+                let name = key.strip_prefix(scheme.name()).and_then(|rest| rest.strip_prefix('.')).unwrap_or(key);
+                scheme.parameters().iter().any(|parameter| parameter.name == name)
+            };
+            if !schemes.iter().chain(of_groups.iter().flatten()).any(has) {
+                notes.say(format!("{} changes nothing, as no scheme that is run has it", quoted(key)));
+            }
+        }
+        Ok(schemes)
+    }
+
+    /// For each group, the scheme that it always runs, if it has one.
+    pub(super) fn group_schemes(&self, registry: &Registry) -> Result<Vec<Option<Protocol>>> {
+        let groups = self.settings.groups.iter();
+        let scheme = |group: &str, name| self.scheme(registry, name, &format!("group.{group}.scheme"));
+        groups.map(|group| group.scheme.as_deref().map(|name| scheme(&group.name, name)).transpose()).collect()
+    }
+
+    /// One scheme under the scenario's parameters. `key` is the setting to blame if there is none of this name.
+    pub fn scheme(&self, registry: &Registry, name: &str, key: &str) -> Result<Protocol> {
+        let blame = |key: &str, cause: SettingError| self.error(key, cause.problem, cause.remedy);
+        let info = registry.find(name).map_err(|cause| blame(key, cause))?;
+        // One at a time, to know which line to blame.
+        for (key, value) in &self.settings.parameters.0 {
+            let alone = [(key.clone(), value.clone())].into();
+            let checked = registry.check(&alone).map_err(|cause| with_nearest_key(key, cause, registry));
+            checked.and_then(|()| info.configure(&alone)).map_err(|cause| blame(&format!("parameters.{key}"), cause))?;
+        }
+        info.configure(&self.settings.parameters.0).map_err(|cause| blame("parameters", cause))
+    }
+
+    /// The same scenario with every default of its schemes and traffic written out, as a record of what was run.
+    pub fn resolved(&self, registry: &Registry) -> Result<Self> {
+        let (schemes, of_groups) = (self.schemes(registry, &mut Notes::default())?, self.group_schemes(registry)?);
+        let mut resolved = self.clone();
+        let settings = &mut resolved.settings;
+        settings.schemes = List(schemes.iter().map(|scheme| scheme.name().to_owned()).collect());
+        settings.parameters.0.clear();
+        for scheme in schemes.iter().chain(of_groups.iter().flatten()) {
+            let values = scheme.parameters().iter().map(|p| (format!("{}.{}", scheme.name(), p.name), p.value.clone()));
+            settings.parameters.0.extend(values);
+        }
+        if settings.traffic_mut().next().is_none() {
+            settings.traffic = Some(Traffic::default());
+        }
+        for traffic in settings.traffic_mut().filter(|traffic| traffic.file.is_none()) {
+            (traffic.interval, traffic.size) = (Some(Written(traffic.interval())), Some(Written(traffic.size())));
+        }
+        Ok(resolved)
+    }
+}
+
+/// A key that is no parameter may be a mistyped setting.
+fn with_nearest_key(key: &str, cause: SettingError, registry: &Registry) -> SettingError {
+    let keys = Scenario::keys();
+    let parameters = registry.schemes().iter().flat_map(|scheme| scheme.parameters().unwrap_or_default());
+    let others: Vec<String> = parameters.map(|p| p.name).chain(registry.schemes().iter().map(|s| s.name.clone())).collect();
+    let first = key.split('.').next().unwrap_or(key);
+    match suggest::nearest(first, keys.iter().chain(&others).map(String::as_str)) {
+        Some(nearest) if keys.iter().any(|known| known == nearest) => SettingError {
+            problem: "there is no such setting or parameter".to_owned(),
+            remedy: format!("did you mean `{nearest}{}`?", &key[first.len()..]),
+        },
+        _ => cause,
+    }
+}

@@ -1,0 +1,187 @@
+//! A scenario's streams of messages.
+
+use std::path::{Path, PathBuf};
+
+use muletrain_core::{Bytes, Message, NodeId, Span, Time};
+use muletrain_formats::messages::read_messages;
+use muletrain_formats::{Error, Notes, Result, counted, grouped, quoted};
+use muletrain_sim::{Network, Role, traffic};
+
+use crate::select::matching;
+use crate::settings::{List, Traffic};
+use crate::{Scenario, World};
+
+/// The most messages that one stream may generate.
+const MESSAGE_LIMIT: u64 = 100_000_000;
+
+pub(super) struct Workload(Vec<Stream>);
+
+enum Stream {
+    Listed { file: PathBuf, messages: Vec<Message> },
+    Generated { key: String, traffic: traffic::Traffic },
+}
+
+/// The making of the stream with one dotted key.
+struct Builder<'a> {
+    scenario: &'a Scenario,
+    world: &'a World,
+    network: &'a Network,
+    key: String,
+    group: Option<usize>,
+    given: &'a Traffic,
+}
+
+impl Workload {
+    pub fn new(scenario: &Scenario, world: &World, network: &Network) -> Result<Self> {
+        let settings = &scenario.settings;
+        let by_default = Traffic::default();
+        let none_in_groups = settings.groups.iter().all(|group| group.traffic.is_none());
+        let common = settings.traffic.as_ref().or(none_in_groups.then_some(&by_default));
+        let common = common.map(|given| ("traffic".to_owned(), None, given));
+        let of_groups = settings.groups.iter().enumerate().filter_map(|(index, group)| {
+            Some((format!("group.{}.traffic", group.name), Some(index), group.traffic.as_ref()?))
+        });
+        let build = |(key, group, given)| Builder { scenario, world, network, key, group, given }.build();
+        common.into_iter().chain(of_groups).map(build).collect::<Result<_>>().map(Self)
+    }
+
+    /// The time of the first message in any file.
+    pub fn earliest(&self) -> Option<Time> {
+        let first = |stream: &Stream| match stream {
+            Stream::Listed { messages, .. } => messages.first().map(|message| message.created),
+            Stream::Generated { .. } => None,
+        };
+        self.0.iter().filter_map(first).min()
+    }
+
+    /// Refuses too many messages, and notes those that fall outside the run.
+    pub fn check_period(&self, scenario: &Scenario, world: &World, start: Time, end: Time, notes: &mut Notes) -> Result<()> {
+        for stream in &self.0 {
+            match stream {
+                Stream::Generated { key, traffic } if traffic.expected_count(end - start) > MESSAGE_LIMIT as f64 => {
+                    let problem = format!("over {} it is above the limit of {} messages", end - start, grouped(MESSAGE_LIMIT));
+                    return Err(scenario.error(&format!("{key}.interval"), problem, "lengthen it, or shorten the run"));
+                }
+                Stream::Generated { .. } => {}
+                Stream::Listed { file, messages } => {
+                    let late = messages.len() - messages.partition_point(|message| message.created <= end);
+                    if late > 0 {
+                        notes.about(file, format!("left out {} after the run's end at {end} s", counted(late, "message")));
+                    }
+                    if messages.iter().all(|message| message.expires <= world.start) {
+                        let first = world.start;
+                        notes.about(file, format!("every message expires before the contacts start at {first} s; are they on one clock?"));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn messages(&self, start: Time, seed: u64) -> impl Iterator<Item = Message> {
+        traffic::merge(self.0.iter().zip(0..).map(move |(stream, member)| -> Box<dyn Iterator<Item = Message>> {
+            match stream {
+                Stream::Listed { messages, .. } => Box::new(messages.iter().copied()),
+                Stream::Generated { traffic, .. } => Box::new(traffic.messages(start, seed, member)),
+            }
+        }))
+    }
+}
+
+impl Builder<'_> {
+    fn error(&self, setting: &str, problem: impl AsRef<str>, remedy: impl Into<String>) -> Error {
+        self.scenario.error(&format!("{}.{setting}", self.key), problem, remedy)
+    }
+
+    fn role(&self, node: NodeId) -> Role {
+        self.network.nodes[node.index()].role
+    }
+
+    fn stores(&self, node: NodeId) -> bool {
+        matches!(self.role(node), Role::Relay | Role::Site { .. })
+    }
+
+    fn build(self) -> Result<Stream> {
+        let lifetime = self.given.ttl.unwrap_or(self.scenario.settings.ttl).0;
+        if lifetime == Span::ZERO {
+            let key = if self.given.ttl.is_some() { format!("{}.ttl", self.key) } else { "ttl".to_owned() };
+            return Err(self.scenario.error(&key, "it is zero", "give a lifetime such as 500min"));
+        }
+        match &self.given.file {
+            Some(file) => self.listed(file, lifetime),
+            None => self.generated(lifetime),
+        }
+    }
+
+    fn listed(&self, file: &Path, lifetime: Span) -> Result<Stream> {
+        let Traffic { interval, size, sources, destinations, .. } = self.given;
+        if interval.is_some() || size.is_some() || sources.is_some() || destinations.is_some() {
+            let problem = "messages from a file take no `interval`, `size`, `sources` or `destinations`";
+            return Err(self.error("file", problem, "remove the one or the others"));
+        }
+        let mut messages = Vec::new();
+        for row in read_messages(file, &self.world.nodes)? {
+            if !self.stores(row.source) {
+                let name = quoted(self.world.nodes.name(row.source));
+                let error = Error::new(format!("the source {name} is a sink or an access point"), "send from a node that stores");
+                return Err(error.in_file(file).at_line(row.line));
+            }
+            let (created, expires) = (row.time, row.time + row.ttl.unwrap_or(lifetime));
+            messages.push(Message { source: row.source, destination: row.destination, size: row.size, created, expires });
+        }
+        Ok(Stream::Listed { file: file.to_owned(), messages })
+    }
+
+    fn generated(self, lifetime: Span) -> Result<Stream> {
+        let (interval, size) = (self.given.interval(), self.given.size());
+        if interval.high == Span::ZERO {
+            return Err(self.error("interval", "it is zero", "give one such as 25s..35s"));
+        }
+        if size.low == Bytes::ZERO {
+            return Err(self.error("size", "a message cannot have a size of zero", "give one such as 500kB..1MB"));
+        }
+        let all = || self.world.nodes.iter().map(|(node, _)| node);
+        let mut sources: Vec<NodeId> = match (&self.given.sources, self.group) {
+            (Some(list), _) => self.select("sources", list)?,
+            (None, Some(group)) => self.world.members(group).collect(),
+            (None, None) => all().filter(|node| self.stores(*node)).collect(),
+        };
+        if let Some(sink) = sources.iter().find(|node| !self.stores(**node)) {
+            let problem = format!("{} is a sink or an access point", quoted(self.world.nodes.name(*sink)));
+            return Err(self.error("sources", problem, "send from nodes that store"));
+        }
+        let addressed = if all().any(|node| self.role(node) == Role::Sink) { Role::Sink } else { Role::Relay };
+        let mut destinations: Vec<NodeId> = match &self.given.destinations {
+            Some(list) => self.select("destinations", list)?.into_iter().map(|node| self.network.identity(node)).collect(),
+            None => all().filter(|node| self.role(*node) == addressed).collect(),
+        };
+        for nodes in [&mut sources, &mut destinations] {
+            nodes.sort_unstable();
+            nodes.dedup();
+        }
+        if !sources.iter().any(|source| destinations.iter().any(|destination| destination != source)) {
+            let problem = "there is no source, or the only one is its own destination";
+            return Err(self.error("destinations", problem, "name other sources or destinations"));
+        }
+        Ok(Stream::Generated { key: self.key, traffic: traffic::Traffic { interval, size, lifetime, sources, destinations } })
+    }
+
+    /// The nodes that a list of groups, names, ranges and patterns stands for.
+    fn select(&self, setting: &str, list: &List) -> Result<Vec<NodeId>> {
+        let (groups, names) = (&self.scenario.settings.groups, &self.world.nodes);
+        let mut nodes = Vec::new();
+        for selector in list.iter() {
+            let chosen = match groups.iter().position(|group| group.name == *selector) {
+                Some(group) => self.world.members(group).collect(),
+                None => matching(selector, names),
+            };
+            if chosen.is_empty() {
+                let group = muletrain_core::suggest::nearest(selector, groups.iter().map(|group| group.name.as_str()));
+                let remedy = group.map_or_else(|| names.remedy(selector), |group| format!("did you mean {}?", quoted(group)));
+                return Err(self.error(setting, format!("no node or group is named {}", quoted(selector)), remedy));
+            }
+            nodes.extend(chosen);
+        }
+        Ok(nodes)
+    }
+}
