@@ -54,7 +54,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 fn the_one(home: &Path, scratch: &Path, scheme: &str, infocom: &Infocom, trace: &Trace) -> Result<(Cost, String)> {
     let hosts = NodeNames::new((0..trace.nodes.len()).map(|host| host.to_string()));
     write_file(scratch.join("contacts.txt"), |file| write_one(file, &hosts, link_events(&trace.contacts)))?;
-    let messages = read_messages(&infocom.messages, &trace.nodes)?;
+    let messages = read_messages(&infocom.messages, &trace.nodes, None)?;
     write_file(scratch.join("messages.txt"), |file| {
         let mut rows = messages.iter();
         rows.try_for_each(|m| {

@@ -33,15 +33,32 @@ pub struct MessageRow {
 }
 
 /// The messages of a file in order of time. Those of one instant keep their order.
-pub fn read_messages(path: &Path, nodes: &NodeNames) -> Result<Vec<MessageRow>> {
+///
+/// A source must be among `nodes`. So must a destination, unless there is a list of `strangers` to add it to; those
+/// are numbered after the nodes.
+pub fn read_messages(
+    path: &Path,
+    nodes: &NodeNames,
+    mut strangers: Option<&mut Vec<String>>,
+) -> Result<Vec<MessageRow>> {
     let (mut table, [time, source, destination, size]) = Table::with_header(Text::open(path)?, COLUMNS)?;
     let (time, size) = (table.times(time)?, table.sizes(size)?);
     let ttl = table.column(&["ttl", "ttl_s", "lifetime"]).map(|at| table.times(at)).transpose()?;
-    let ids: FxHashMap<&str, NodeId> = nodes.iter().map(|(id, name)| (name, id)).collect();
-    let node = |row: &Row, column, role: &str| {
+    let names =
+        nodes.iter().map(|(_, name)| name).chain(strangers.iter().flat_map(|list| list.iter().map(String::as_str)));
+    let mut ids: FxHashMap<String, NodeId> = names.map(String::from).zip((0..).map(NodeId)).collect();
+    let mut node = |row: &Row, column, role: &str| {
         let name = row.name(column)?;
-        let unknown = || row.error(format!("the {role} {} is not among the nodes", quoted(name)), nodes.remedy(name));
-        ids.get(name).copied().ok_or_else(unknown)
+        match (ids.get(name), &mut strangers) {
+            (Some(&id), _) if id.index() < nodes.len() || column == destination => Ok(id),
+            (None, Some(strangers)) if column == destination => {
+                let id = NodeId(ids.len() as u32);
+                strangers.push(name.to_owned());
+                ids.insert(name.to_owned(), id);
+                Ok(id)
+            }
+            _ => Err(row.error(format!("the {role} {} is not among the nodes", quoted(name)), nodes.remedy(name))),
+        }
     };
     let mut messages = Vec::new();
     while let Some(row) = table.next_row()? {

@@ -20,10 +20,15 @@ use self::failure::Failure;
 
 /// Simulate opportunistic data offloading: vehicles and people that carry sensor data to access points
 #[derive(Debug, Parser)]
-#[command(name = "muletrain", version, max_term_width = 120, after_help = "Examples:
+#[command(
+    name = "muletrain",
+    version,
+    max_term_width = 120,
+    after_help = "Examples:
   muletrain run
   muletrain run --contacts infocom06.txt
-  muletrain run --help")]
+  muletrain run --help"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

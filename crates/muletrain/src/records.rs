@@ -2,13 +2,25 @@
 
 use std::io;
 
-use muletrain_formats::{AtomicFile, CsvWriter, Error, NodeNames, Result};
+use muletrain_formats::{AtomicFile, CsvWriter, Error, Result};
+use muletrain_scenario::Plan;
 use muletrain_sim::{Event, Fate, MessageReport};
 
 pub const EVENT_COLUMNS: &[&str] = &["scheme", "time", "event", "node", "peer", "message"];
 pub const MESSAGE_COLUMNS: &[&str] = &[
-    "scheme", "message", "time", "source", "destination", "size", "counted", "fate", "relayed", "delivered_at",
-    "latency_s", "hops", "via",
+    "scheme",
+    "message",
+    "time",
+    "source",
+    "destination",
+    "size",
+    "counted",
+    "fate",
+    "relayed",
+    "delivered_at",
+    "latency_s",
+    "hops",
+    "via",
 ];
 
 /// A CSV file that the engine's observers write to. They cannot fail, so the first failure is kept for later.
@@ -41,20 +53,25 @@ impl Record {
     }
 }
 
-pub fn write_event(csv: &mut CsvWriter<AtomicFile>, scheme: &str, names: &NodeNames, event: &Event) -> io::Result<()> {
-    csv.text(scheme)?.number(event.time)?.text(event.kind.name())?.text(names.name(event.node))?;
-    csv.text(event.peer.map_or("", |peer| names.name(peer)))?.optional(event.message)?.end_row()
+pub fn write_event(csv: &mut CsvWriter<AtomicFile>, scheme: &str, plan: &Plan, event: &Event) -> io::Result<()> {
+    csv.text(scheme)?.number(event.time)?.text(event.kind.name())?.text(plan.name(event.node))?;
+    csv.text(event.peer.map_or("", |peer| plan.name(peer)))?.optional(event.message)?.end_row()
 }
 
-pub fn write_message(csv: &mut CsvWriter<AtomicFile>, scheme: &str, names: &NodeNames, report: &MessageReport) -> io::Result<()> {
+pub fn write_message(
+    csv: &mut CsvWriter<AtomicFile>,
+    scheme: &str,
+    plan: &Plan,
+    report: &MessageReport,
+) -> io::Result<()> {
     let MessageReport { number, message, counted, fate, relayed } = *report;
     csv.text(scheme)?.number(number)?.number(message.created)?;
-    csv.text(names.name(message.source))?.text(names.name(message.destination))?.number(message.size.0)?;
+    csv.text(plan.name(message.source))?.text(plan.name(message.destination))?.number(message.size.0)?;
     csv.number(counted)?.text(fate.name())?.number(relayed)?;
     match fate {
         Fate::Delivered(delivery) => {
             let latency = (delivery.time - message.created).as_secs_f64();
-            csv.number(delivery.time)?.number(latency)?.number(delivery.hops)?.text(names.name(delivery.via))?.end_row()
+            csv.number(delivery.time)?.number(latency)?.number(delivery.hops)?.text(plan.name(delivery.via))?.end_row()
         }
         _ => csv.blank()?.blank()?.blank()?.blank()?.end_row(),
     }

@@ -39,7 +39,8 @@ pub fn write_table(out: &mut dyn Write, plan: &Plan, settings: &Settings, result
     writeln!(out, "{}", printable(&plan.world.title))?;
     let (messages, bytes) = (counted(results[0].created as usize, "message"), size(results[0].bytes_created as f64));
     write!(out, "{messages} ({bytes}) in {}", show::duration((plan.end - plan.start).as_secs_f64()))?;
-    for (end, span) in [("first", warm_up.0), ("last", cool_down.0)].into_iter().filter(|(_, span)| *span > Span::ZERO) {
+    for (end, span) in [("first", warm_up.0), ("last", cool_down.0)].into_iter().filter(|(_, span)| *span > Span::ZERO)
+    {
         write!(out, ", less the {end} {span}")?;
     }
     let differ = groups.iter().any(|group| group.buffer.is_some() || group.rate.is_some() || group.radios.is_some());

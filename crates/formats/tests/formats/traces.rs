@@ -137,8 +137,9 @@ fn names_are_ordered_with_numbers_by_value() {
 #[test]
 fn messages_are_checked_and_sorted_stably() {
     let nodes = NodeNames::new(["weir", "mill"].map(String::from));
-    let read =
-        |rows: &str| in_file(&format!("time,source,destination,size\n{rows}"), |path| read_messages(path, &nodes));
+    let read = |rows: &str| {
+        in_file(&format!("time,source,destination,size\n{rows}"), |path| read_messages(path, &nodes, None))
+    };
     let sorted: Vec<_> = read("5,weir,mill,2kB\n5,mill,weir,1\n0,mill,weir,3\n").unwrap();
     let sorted: Vec<_> = sorted.iter().map(|message| (message.time, message.size.0)).collect();
     assert_eq!(sorted, [(Time::ZERO, 3), (Time(5_000_000), 2000), (Time(5_000_000), 1)]);

@@ -42,7 +42,8 @@ impl Concentration {
     pub(super) fn of(contacts: &[Contact], roles: &[Role]) -> Self {
         let observed = shares(&contacts.iter().map(|contact| [contact.a, contact.b]).collect::<Vec<_>>(), roles.len());
         let rounds = (SHUFFLED_CONTACTS / contacts.len().max(1)).clamp(1, 20) as u64;
-        let shuffles: Vec<_> = (0..rounds).map(|round| shares(&shuffled(contacts, roles, round), roles.len())).collect();
+        let shuffles: Vec<_> =
+            (0..rounds).map(|round| shares(&shuffled(contacts, roles, round), roles.len())).collect();
         let [top_peer, top_3_peers, top_3_peers_later] = std::array::from_fn(|which| {
             let chances: Vec<f64> = shuffles.iter().filter_map(|shares| shares[which]).collect();
             let by_chance = (!chances.is_empty()).then(|| chances.iter().sum::<f64>() / chances.len() as f64);
@@ -55,7 +56,11 @@ impl Concentration {
 fn shares(pairs: &[Pair], nodes: usize) -> [Option<f64>; 3] {
     let (earlier, later) = pairs.split_at(pairs.len() / 2);
     let ranking = peers_by_frequency(pairs, nodes);
-    [share(&ranking, 1, pairs), share(&ranking, FAVOURITES, pairs), share(&peers_by_frequency(earlier, nodes), FAVOURITES, later)]
+    [
+        share(&ranking, 1, pairs),
+        share(&ranking, FAVOURITES, pairs),
+        share(&peers_by_frequency(earlier, nodes), FAVOURITES, later),
+    ]
 }
 
 /// Each contact from both of its ends.

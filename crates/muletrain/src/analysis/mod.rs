@@ -85,7 +85,8 @@ impl Analysis {
     /// Analyses contacts.
     pub fn of(subject: Subject) -> Self {
         let is_fixed = |role: &&Role| **role == Role::Fixed;
-        let fixed_ends = |c: &Contact| [c.a, c.b].map(|node| subject.roles[node.index()]).iter().filter(is_fixed).count();
+        let fixed_ends =
+            |c: &Contact| [c.a, c.b].map(|node| subject.roles[node.index()]).iter().filter(is_fixed).count();
         let with_fixed_ends = |ends: usize| {
             subject.roles.contains(&Role::Fixed).then(|| Figures::of(subject, |contact| fixed_ends(contact) == ends))
         };
@@ -104,7 +105,8 @@ impl Analysis {
 impl Figures {
     fn of(subject: Subject, chosen: impl Fn(&Contact) -> bool) -> Self {
         let mut contacts: Vec<Contact> = subject.contacts.iter().copied().filter(&chosen).collect();
-        let carried = subject.contacts.iter().zip(subject.bytes.unwrap_or_default()).filter(|(contact, _)| chosen(contact));
+        let carried =
+            subject.contacts.iter().zip(subject.bytes.unwrap_or_default()).filter(|(contact, _)| chosen(contact));
         let days = activity::days(&contacts, subject.roles.len());
         let concentration = Concentration::of(&contacts, subject.roles);
         let mut met = vec![false; subject.roles.len()];

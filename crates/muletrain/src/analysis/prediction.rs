@@ -50,11 +50,17 @@ impl Prediction {
         }
         let actual_ranks = centred_ranks(&actual);
         let accuracy = |predicted: &[f64]| {
-            let errors = Spread::of(predicted.iter().zip(&actual).map(|(predicted, actual)| (predicted - actual).abs()))?;
+            let errors =
+                Spread::of(predicted.iter().zip(&actual).map(|(predicted, actual)| (predicted - actual).abs()))?;
             let rank_correlation = correlation(&centred_ranks(predicted), &actual_ranks);
             Some(Accuracy { mean_error_s: errors.mean, median_error_s: errors.median, rank_correlation })
         };
-        Some(Self { samples: actual.len(), forecast: accuracy(&forecast)?, mean: accuracy(&mean)?, last: accuracy(&last)? })
+        Some(Self {
+            samples: actual.len(),
+            forecast: accuracy(&forecast)?,
+            mean: accuracy(&mean)?,
+            last: accuracy(&last)?,
+        })
     }
 }
 

@@ -10,10 +10,10 @@ use muletrain_scenario::World;
 use muletrain_scenario::settings::{Group, List, Role};
 use serde::Serialize;
 
+use crate::Failure;
 use crate::analysis::{Analysis, Figures, Share, Spread, Subject};
 use crate::options::{ScenarioOptions, WorkloadOptions};
 use crate::show::{self, amount, duration, fixed, row, size};
-use crate::Failure;
 
 /// Say what a trace or scenario holds: activity, the spread of contacts, and how well they can be forecast
 #[derive(Args, Debug)]
@@ -44,9 +44,12 @@ impl Inspect {
         let mut scenario = self.scenario.scenario(&WorkloadOptions::default())?;
         if !self.fixed.is_empty() {
             if !scenario.settings.groups.is_empty() {
-                return Err(Error::new("--fixed is for a bare trace", "give a scenario's groups role = \"fixed\"").into());
+                return Err(
+                    Error::new("--fixed is for a bare trace", "give a scenario's groups role = \"fixed\"").into()
+                );
             }
-            let fixed = Group { name: "fixed".into(), nodes: List(self.fixed), role: Some(Role::Fixed), ..Group::default() };
+            let fixed =
+                Group { name: "fixed".into(), nodes: List(self.fixed), role: Some(Role::Fixed), ..Group::default() };
             scenario.settings.groups.push(fixed);
         }
         let smoothing = smoothing(&scenario.scheme(context.registry, "ubs", "schemes")?);
@@ -87,7 +90,10 @@ impl Inspect {
             figures.map(|figures| write_figures(out, kind, figures)).transpose()?;
         }
         let (window, phi, alpha) = (smoothing.window, smoothing.phi, smoothing.alpha);
-        writeln!(out, "\nBy chance: each node has as many contacts each day, with peers drawn at random from that day's.")?;
+        writeln!(
+            out,
+            "\nBy chance: each node has as many contacts each day, with peers drawn at random from that day's."
+        )?;
         writeln!(out, "Forecast: the schemes' own, with window={window} phi={phi} alpha={alpha}.")?;
         Ok(())
     }
@@ -136,12 +142,17 @@ fn write_figures(out: &mut dyn Write, kind: &str, figures: &Figures) -> io::Resu
     section(out, row("A node's contacts with", ["observed", "by chance"]), shares.into_iter().flatten())?;
 
     let predictions = [("duration", figures.duration_prediction), ("gap", figures.gap_prediction)];
-    let rows = predictions.into_iter().filter_map(|(what, prediction)| Some((what, prediction?))).flat_map(|(what, p)| {
-        [("forecast", p.forecast), ("plain mean", p.mean), ("last value", p.last)].map(|(rule, accuracy)| {
-            let cells = [duration(accuracy.mean_error_s), duration(accuracy.median_error_s), fixed(accuracy.rank_correlation, 2)];
-            row(&format!("{what}, by {rule}"), cells)
-        })
-    });
+    let rows =
+        predictions.into_iter().filter_map(|(what, prediction)| Some((what, prediction?))).flat_map(|(what, p)| {
+            [("forecast", p.forecast), ("plain mean", p.mean), ("last value", p.last)].map(|(rule, accuracy)| {
+                let cells = [
+                    duration(accuracy.mean_error_s),
+                    duration(accuracy.median_error_s),
+                    fixed(accuracy.rank_correlation, 2),
+                ];
+                row(&format!("{what}, by {rule}"), cells)
+            })
+        });
     section(out, row("Predicting a pair's next", ["mean error", "median error", "rank correlation"]), rows)
 }
 

@@ -61,7 +61,8 @@ impl Run {
         let record = |path: &Option<PathBuf>, columns| {
             path.as_ref().map(|path| Record::new(output_file(path, &self.scenario, &scenario)?, columns)).transpose()
         };
-        let (mut events, mut messages) = (record(&self.events, EVENT_COLUMNS)?, record(&self.per_message, MESSAGE_COLUMNS)?);
+        let (mut events, mut messages) =
+            (record(&self.events, EVENT_COLUMNS)?, record(&self.per_message, MESSAGE_COLUMNS)?);
         let world = World::build(&scenario, &mut notes)?;
         let plan = Plan::new(&scenario, &world, registry, &mut notes)?;
         show::notes(&notes);
@@ -71,10 +72,14 @@ impl Run {
         let threads = cores.min(plan.schemes.len());
         // Records go straight to their files, so their runs take turns.
         let outcomes: Result<Vec<_>, _> = if threads == 1 || events.is_some() || messages.is_some() {
-            plan.schemes.iter().map(|scheme| run_one(&plan, scheme, &progress, events.as_mut(), messages.as_mut())).collect()
+            plan.schemes
+                .iter()
+                .map(|scheme| run_one(&plan, scheme, &progress, events.as_mut(), messages.as_mut()))
+                .collect()
         } else {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-            let runs = plan.schemes.par_iter().with_max_len(1).map(|scheme| run_one(&plan, scheme, &progress, None, None));
+            let runs =
+                plan.schemes.par_iter().with_max_len(1).map(|scheme| run_one(&plan, scheme, &progress, None, None));
             let pool = pool.map_err(|cause| Failure::Other(format!("threads cannot be started: {cause}")))?;
             pool.install(|| runs.collect::<Vec<_>>()).into_iter().collect()
         };
@@ -96,12 +101,14 @@ fn run_one(
     events: Option<&mut Record>,
     messages: Option<&mut Record>,
 ) -> Result<Metrics, Failure> {
-    let (name, names, written) = (scheme.name(), &plan.world.nodes, &Cell::new(true));
+    let (name, written) = (scheme.name(), &Cell::new(true));
     let mut on_event = events.map(|record| {
-        move |event: &Event| written.set(record.row(|csv| write_event(csv, name, names, event)) && written.get())
+        move |event: &Event| written.set(record.row(|csv| write_event(csv, name, plan, event)) && written.get())
     });
     let mut on_message = messages.map(|record| {
-        move |report: &MessageReport| written.set(record.row(|csv| write_message(csv, name, names, report)) && written.get())
+        move |report: &MessageReport| {
+            written.set(record.row(|csv| write_message(csv, name, plan, report)) && written.get())
+        }
     });
     let mut advance = progress.of_run(plan.start, plan.end);
     let mut on_progress = |now| {

@@ -35,7 +35,8 @@ impl Schemes {
         let mut rows = Vec::new();
         for (scheme, parameters) in all.iter().filter(|(scheme, _)| only.is_empty() || only.contains(&&scheme.name)) {
             if self.json {
-                let entry = |p: &Parameter| json!({"name": p.name, "default": p.default, "values": p.values, "about": p.about});
+                let entry =
+                    |p: &Parameter| json!({"name": p.name, "default": p.default, "values": p.values, "about": p.about});
                 let parameters: Vec<_> = parameters.iter().map(entry).collect();
                 show::json_line(out, &json!({"scheme": scheme.name, "about": scheme.about, "parameters": parameters}))?;
             }
@@ -47,7 +48,10 @@ impl Schemes {
             rows.push(vec!["every scheme".to_owned()]);
             rows.extend(all.iter().take(1).flat_map(|(_, parameters)| parameters).filter(is_common).map(line));
             show::table(out, 2, &rows)?;
-            writeln!(out, "\n--set window=20 changes a parameter wherever it is found, and --set ubs.window=20 in one scheme.")?;
+            writeln!(
+                out,
+                "\n--set window=20 changes a parameter wherever it is found, and --set ubs.window=20 in one scheme."
+            )?;
         }
         Ok(())
     }

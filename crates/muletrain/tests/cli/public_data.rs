@@ -54,9 +54,13 @@ fn infocom06_agrees_with_the_plain_implementation() {
 #[test]
 #[ignore = "needs ../shared"]
 fn every_public_trace_is_inspected_and_runs() {
-    for (trace, nodes) in
-        [("infocom05.Exp3.dat", 41), ("intel.Exp1.dat", 9), ("intel.one.tsv", 9), ("dieselnet", 33), ("hospital.tij.csv", 75)]
-    {
+    for (trace, nodes) in [
+        ("infocom05.Exp3.dat", 41),
+        ("intel.Exp1.dat", 9),
+        ("intel.one.tsv", 9),
+        ("dieselnet", 33),
+        ("hospital.tij.csv", 75),
+    ] {
         assert_eq!(among_traces(&format!("inspect {trace}"))[0]["nodes"], nodes);
         let results = among_traces(&format!("run --contacts {trace} --scheme ubs --interval 10min"));
         assert!(results[0]["delivered"].as_u64().unwrap() > 0, "{trace}");

@@ -6,7 +6,7 @@ const MESSAGES: &str = "time,source,destination,size\n";
 
 #[test]
 fn the_exact_cases_pass_through_files_and_options() {
-    let file: Value = serde_json::from_str(include_str!("../../../sim/tests/sim/exchange.json")).unwrap();
+    let file: Value = serde_json::from_str(include_str!("../../../sim/tests/engine/exchange.json")).unwrap();
     for case in file["cases"].as_array().unwrap() {
         let csv = |table: &str| {
             let rows = std::iter::once(&file["columns"][table]).chain(case[table].as_array().unwrap());
@@ -89,16 +89,20 @@ fn options_override_the_file_and_groups_keep_their_scheme() {
     let mixed = "contacts.file = 'c.csv'\n[[group]]\nname = 'shy'\nnodes = 'a'\nscheme = 'direct'";
     let (contacts, messages) = ("start,end,a,b\n0,5,a,b\n9,15,b,c\n", format!("{MESSAGES}0,a,c,10\n"));
     let desk = Desk::with(&[("s.toml", mixed), ("c.csv", contacts), ("m.csv", &messages)]);
-    let delivered = |input| desk.json(&format!("run {input} --messages m.csv --scheme epidemic"))[0]["delivered"].clone();
+    let delivered =
+        |input| desk.json(&format!("run {input} --messages m.csv --scheme epidemic"))[0]["delivered"].clone();
     assert_eq!([delivered("c.csv"), delivered("s.toml")], [1, 0]);
 }
 
 #[test]
 fn generated_traffic_keeps_to_its_sources_and_destinations() {
     let desk = Desk::with(&[("c.csv", "start,end,a,b\n0,1000,1,2\n0,1000,3,10\n")]);
-    desk.output("run c.csv --scheme direct --interval 10s --size 1kB --sources 1..3 --destinations 2,10 --per-message p.csv");
+    desk.output(
+        "run c.csv --scheme direct --interval 10s --size 1kB --sources 1..3 --destinations 2,10 --per-message p.csv",
+    );
     let text = desk.read("p.csv");
-    let mut pairs: Vec<String> = text.lines().skip(1).map(|row| row.split(',').collect::<Vec<_>>()[3..6].join(" ")).collect();
+    let mut pairs: Vec<String> =
+        text.lines().skip(1).map(|row| row.split(',').collect::<Vec<_>>()[3..6].join(" ")).collect();
     assert_eq!(pairs.len(), 100);
     pairs.sort();
     pairs.dedup();

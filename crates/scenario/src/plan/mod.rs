@@ -6,7 +6,7 @@ mod traffic;
 
 use std::ops::RangeInclusive;
 
-use muletrain_core::{Message, Protocol, Registry, Time};
+use muletrain_core::{Message, NodeId, Protocol, Registry, Time};
 use muletrain_formats::{Notes, Result};
 use muletrain_sim::{Metrics, Network, Observers, Run, RunError, simulate};
 
@@ -36,8 +36,9 @@ impl<'w> Plan<'w> {
     pub fn new(scenario: &Scenario, world: &'w World, registry: &Registry, notes: &mut Notes) -> Result<Self> {
         let settings = &scenario.settings;
         let schemes = scenario.schemes(registry, notes)?;
-        let equipment = Equipment::new(scenario, world, registry, &schemes[0])?;
+        let mut equipment = Equipment::new(scenario, world, registry, &schemes[0])?;
         let workload = Workload::new(scenario, world, &equipment.network)?;
+        equipment.add_strangers(workload.strangers.len(), &schemes[0]);
         let start = workload.earliest().map_or(world.start, |earliest| earliest.min(world.start));
         let end = world.end_from(start, settings);
         let counted = start + settings.warm_up.0..=end - settings.cool_down.0;
@@ -53,6 +54,15 @@ impl<'w> Plan<'w> {
     /// The nodes, running `scheme` unless their group has its own.
     pub fn network(&self, scheme: &Protocol) -> Network {
         self.equipment.running(scheme)
+    }
+
+    /// The name of a node in a run's events: one of the world's, or a destination that it lacks.
+    #[inline]
+    pub fn name(&self, node: NodeId) -> &str {
+        match node.index().checked_sub(self.world.nodes.len()) {
+            Some(stranger) => &self.workload.strangers[stranger],
+            None => self.world.nodes.name(node),
+        }
     }
 
     /// The messages in order of time, the same for every scheme.

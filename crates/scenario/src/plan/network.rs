@@ -1,6 +1,6 @@
 //! Each node's role, buffer, radios and scheme.
 
-use muletrain_core::{NodeId, Protocol, Registry};
+use muletrain_core::{Bytes, NodeId, Protocol, Registry};
 use muletrain_formats::{Result, quoted};
 use muletrain_sim::{Network, NodeSpec, Radio, Role};
 
@@ -43,6 +43,14 @@ impl Equipment {
             keeps_scheme.push(own_scheme.is_some());
         }
         Ok(Self { network: Network { nodes }, keeps_scheme })
+    }
+
+    /// Adds destinations that nobody can reach.
+    pub fn add_strangers(&mut self, count: usize, any_scheme: &Protocol) {
+        let stranger =
+            NodeSpec { role: Role::Sink, buffer: Bytes::ZERO, radios: Vec::new(), protocol: any_scheme.clone() };
+        self.network.nodes.extend(std::iter::repeat_n(stranger, count));
+        self.keeps_scheme.resize(self.network.nodes.len(), false);
     }
 
     pub fn running(&self, scheme: &Protocol) -> Network {

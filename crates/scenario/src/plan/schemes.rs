@@ -52,7 +52,9 @@ impl Scenario {
         for (key, value) in &self.settings.parameters.0 {
             let alone = [(key.clone(), value.clone())].into();
             let checked = registry.check(&alone).map_err(|cause| with_nearest_key(key, cause, registry));
-            checked.and_then(|()| info.configure(&alone)).map_err(|cause| blame(&format!("parameters.{key}"), cause))?;
+            checked
+                .and_then(|()| info.configure(&alone))
+                .map_err(|cause| blame(&format!("parameters.{key}"), cause))?;
         }
         info.configure(&self.settings.parameters.0).map_err(|cause| blame("parameters", cause))
     }
@@ -82,7 +84,8 @@ impl Scenario {
 fn with_nearest_key(key: &str, cause: SettingError, registry: &Registry) -> SettingError {
     let keys = Scenario::keys();
     let parameters = registry.schemes().iter().flat_map(|scheme| scheme.parameters().unwrap_or_default());
-    let others: Vec<String> = parameters.map(|p| p.name).chain(registry.schemes().iter().map(|s| s.name.clone())).collect();
+    let others: Vec<String> =
+        parameters.map(|p| p.name).chain(registry.schemes().iter().map(|s| s.name.clone())).collect();
     let first = key.split('.').next().unwrap_or(key);
     match suggest::nearest(first, keys.iter().chain(&others).map(String::as_str)) {
         Some(nearest) if keys.iter().any(|known| known == nearest) => SettingError {

@@ -14,7 +14,11 @@ use crate::{Scenario, World};
 /// The most messages that one stream may generate.
 const MESSAGE_LIMIT: u64 = 100_000_000;
 
-pub(super) struct Workload(Vec<Stream>);
+pub(super) struct Workload {
+    streams: Vec<Stream>,
+    /// Destinations that a trace never saw. They are numbered after the world's nodes.
+    pub strangers: Vec<String>,
+}
 
 enum Stream {
     Listed { file: PathBuf, messages: Vec<Message> },
@@ -41,8 +45,10 @@ impl Workload {
         let of_groups = settings.groups.iter().enumerate().filter_map(|(index, group)| {
             Some((format!("group.{}.traffic", group.name), Some(index), group.traffic.as_ref()?))
         });
-        let build = |(key, group, given)| Builder { scenario, world, network, key, group, given }.build();
-        common.into_iter().chain(of_groups).map(build).collect::<Result<_>>().map(Self)
+        let mut strangers = Vec::new();
+        let build = |(key, group, given)| Builder { scenario, world, network, key, group, given }.build(&mut strangers);
+        let streams = common.into_iter().chain(of_groups).map(build).collect::<Result<_>>()?;
+        Ok(Self { streams, strangers })
     }
 
     /// The time of the first message in any file.
@@ -51,26 +57,54 @@ impl Workload {
             Stream::Listed { messages, .. } => messages.first().map(|message| message.created),
             Stream::Generated { .. } => None,
         };
-        self.0.iter().filter_map(first).min()
+        self.streams.iter().filter_map(first).min()
     }
 
-    /// Refuses too many messages, and notes those that fall outside the run.
-    pub fn check_period(&self, scenario: &Scenario, world: &World, start: Time, end: Time, notes: &mut Notes) -> Result<()> {
-        for stream in &self.0 {
+    /// Refuses too many messages, and notes those that have no chance.
+    pub fn check_period(
+        &self,
+        scenario: &Scenario,
+        world: &World,
+        start: Time,
+        end: Time,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        for stream in &self.streams {
             match stream {
                 Stream::Generated { key, traffic } if traffic.expected_count(end - start) > MESSAGE_LIMIT as f64 => {
-                    let problem = format!("over {} it is above the limit of {} messages", end - start, grouped(MESSAGE_LIMIT));
+                    let problem =
+                        format!("over {} it is above the limit of {} messages", end - start, grouped(MESSAGE_LIMIT));
                     return Err(scenario.error(&format!("{key}.interval"), problem, "lengthen it, or shorten the run"));
                 }
                 Stream::Generated { .. } => {}
                 Stream::Listed { file, messages } => {
                     let late = messages.len() - messages.partition_point(|message| message.created <= end);
                     if late > 0 {
-                        notes.about(file, format!("left out {} after the run's end at {end} s", counted(late, "message")));
+                        notes.about(
+                            file,
+                            format!("left out {} after the run's end at {end} s", counted(late, "message")),
+                        );
+                    }
+                    let astray =
+                        || messages.iter().filter_map(|m| m.destination.index().checked_sub(world.nodes.len()));
+                    if let Some(name) = astray().next().map(|stranger| &self.strangers[stranger]) {
+                        let (count, remedy) = (counted(astray().count(), "message"), world.nodes.remedy(name));
+                        let name = quoted(name);
+                        notes.about(
+                            file,
+                            format!(
+                                "{count} can never arrive, as the trace lacks a destination such as {name}; {remedy}"
+                            ),
+                        );
                     }
                     if messages.iter().all(|message| message.expires <= world.start) {
                         let first = world.start;
-                        notes.about(file, format!("every message expires before the contacts start at {first} s; are they on one clock?"));
+                        notes.about(
+                            file,
+                            format!(
+                                "every message expires before the contacts start at {first} s; are they on one clock?"
+                            ),
+                        );
                     }
                 }
             }
@@ -79,7 +113,7 @@ impl Workload {
     }
 
     pub fn messages(&self, start: Time, seed: u64) -> impl Iterator<Item = Message> {
-        traffic::merge(self.0.iter().zip(0..).map(move |(stream, member)| -> Box<dyn Iterator<Item = Message>> {
+        traffic::merge(self.streams.iter().zip(0..).map(move |(stream, member)| -> Box<dyn Iterator<Item = Message>> {
             match stream {
                 Stream::Listed { messages, .. } => Box::new(messages.iter().copied()),
                 Stream::Generated { traffic, .. } => Box::new(traffic.messages(start, seed, member)),
@@ -101,33 +135,43 @@ impl Builder<'_> {
         matches!(self.role(node), Role::Relay | Role::Site { .. })
     }
 
-    fn build(self) -> Result<Stream> {
+    fn build(self, strangers: &mut Vec<String>) -> Result<Stream> {
         let lifetime = self.given.ttl.unwrap_or(self.scenario.settings.ttl).0;
         if lifetime == Span::ZERO {
             let key = if self.given.ttl.is_some() { format!("{}.ttl", self.key) } else { "ttl".to_owned() };
             return Err(self.scenario.error(&key, "it is zero", "give a lifetime such as 500min"));
         }
         match &self.given.file {
-            Some(file) => self.listed(file, lifetime),
+            Some(file) => self.listed(file, lifetime, strangers),
             None => self.generated(lifetime),
         }
     }
 
-    fn listed(&self, file: &Path, lifetime: Span) -> Result<Stream> {
+    fn listed(&self, file: &Path, lifetime: Span, strangers: &mut Vec<String>) -> Result<Stream> {
         let Traffic { interval, size, sources, destinations, .. } = self.given;
         if interval.is_some() || size.is_some() || sources.is_some() || destinations.is_some() {
             let problem = "messages from a file take no `interval`, `size`, `sources` or `destinations`";
             return Err(self.error("file", problem, "remove the one or the others"));
         }
         let mut messages = Vec::new();
-        for row in read_messages(file, &self.world.nodes)? {
+        // A trace names only the nodes that met someone, where a scene names all that there are.
+        for row in read_messages(file, &self.world.nodes, self.world.trace.map(|_| strangers))? {
             if !self.stores(row.source) {
                 let name = quoted(self.world.nodes.name(row.source));
-                let error = Error::new(format!("the source {name} is a sink or an access point"), "send from a node that stores");
+                let error = Error::new(
+                    format!("the source {name} is a sink or an access point"),
+                    "send from a node that stores",
+                );
                 return Err(error.in_file(file).at_line(row.line));
             }
             let (created, expires) = (row.time, row.time + row.ttl.unwrap_or(lifetime));
-            messages.push(Message { source: row.source, destination: row.destination, size: row.size, created, expires });
+            messages.push(Message {
+                source: row.source,
+                destination: row.destination,
+                size: row.size,
+                created,
+                expires,
+            });
         }
         Ok(Stream::Listed { file: file.to_owned(), messages })
     }
@@ -152,7 +196,9 @@ impl Builder<'_> {
         }
         let addressed = if all().any(|node| self.role(node) == Role::Sink) { Role::Sink } else { Role::Relay };
         let mut destinations: Vec<NodeId> = match &self.given.destinations {
-            Some(list) => self.select("destinations", list)?.into_iter().map(|node| self.network.identity(node)).collect(),
+            Some(list) => {
+                self.select("destinations", list)?.into_iter().map(|node| self.network.identity(node)).collect()
+            }
             None => all().filter(|node| self.role(*node) == addressed).collect(),
         };
         for nodes in [&mut sources, &mut destinations] {
@@ -163,7 +209,10 @@ impl Builder<'_> {
             let problem = "there is no source, or the only one is its own destination";
             return Err(self.error("destinations", problem, "name other sources or destinations"));
         }
-        Ok(Stream::Generated { key: self.key, traffic: traffic::Traffic { interval, size, lifetime, sources, destinations } })
+        Ok(Stream::Generated {
+            key: self.key,
+            traffic: traffic::Traffic { interval, size, lifetime, sources, destinations },
+        })
     }
 
     /// The nodes that a list of groups, names, ranges and patterns stands for.
@@ -177,7 +226,8 @@ impl Builder<'_> {
             };
             if chosen.is_empty() {
                 let group = muletrain_core::suggest::nearest(selector, groups.iter().map(|group| group.name.as_str()));
-                let remedy = group.map_or_else(|| names.remedy(selector), |group| format!("did you mean {}?", quoted(group)));
+                let remedy =
+                    group.map_or_else(|| names.remedy(selector), |group| format!("did you mean {}?", quoted(group)));
                 return Err(self.error(setting, format!("no node or group is named {}", quoted(selector)), remedy));
             }
             nodes.extend(chosen);
