@@ -24,16 +24,16 @@ pub struct ScenarioOptions {
     #[arg(long)]
     pub format: Option<TraceFormat>,
     /// Lengthen every contact by this much, for a trace made by periodic scans, such as 120s
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub scan_period: Option<Span>,
     /// Keep the devices of a Haggle trace that were seen but never observed
     #[arg(long)]
     pub passers_by: bool,
     /// Every radio's rate [default on a trace: 250kB/s]
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     pub rate: Option<Rate>,
     /// Stop this long after the start, such as 12h
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub duration: Option<Span>,
     /// What everything random starts from [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=i64::MAX as u64))]
@@ -54,10 +54,10 @@ pub struct WorkloadOptions {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["interval", "size", "sources", "destinations"])]
     pub messages: Option<PathBuf>,
     /// The time from one generated message to the next [default on a trace: 25s..35s]
-    #[arg(long, value_name = "RANGE")]
+    #[arg(long, value_name = "RANGE", allow_hyphen_values = true)]
     pub interval: Option<Between<Span>>,
     /// The size of generated messages [default on a trace: 500kB..1MB]
-    #[arg(long, value_name = "RANGE")]
+    #[arg(long, value_name = "RANGE", allow_hyphen_values = true)]
     pub size: Option<Between<Bytes>>,
     /// The nodes or groups that make them, such as 1..20,bus* [default on a trace: all]
     #[arg(long, value_delimiter = ',', value_name = "NODES")]
@@ -66,16 +66,16 @@ pub struct WorkloadOptions {
     #[arg(long, value_delimiter = ',', value_name = "NODES")]
     pub destinations: Vec<String>,
     /// Every node's buffer [default on a trace: 10MB]
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", allow_hyphen_values = true)]
     pub buffer: Option<Bytes>,
     /// Every message's lifetime [default on a trace: 500min]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub ttl: Option<Span>,
     /// Do not count messages made this soon after the start
-    #[arg(long, alias = "warmup", value_name = "TIME")]
+    #[arg(long, alias = "warmup", value_name = "TIME", allow_hyphen_values = true)]
     pub warm_up: Option<Span>,
     /// Do not count messages made this close to the end
-    #[arg(long, alias = "cooldown", value_name = "TIME")]
+    #[arg(long, alias = "cooldown", value_name = "TIME", allow_hyphen_values = true)]
     pub cool_down: Option<Span>,
 }
 

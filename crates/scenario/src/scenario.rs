@@ -147,8 +147,9 @@ impl Scenario {
 
     /// An error about the setting with this dotted key.
     pub fn error(&self, key: &str, problem: impl AsRef<str>, remedy: impl Into<String>) -> Error {
-        let error =
-            Error::new(format!("{}: {}", key.strip_prefix("parameters.").unwrap_or(key), problem.as_ref()), remedy);
+        let (shown, problem) = (key.strip_prefix("parameters.").unwrap_or(key), problem.as_ref());
+        let names_it = problem.contains(&format!("`{shown}`")) && shown != key;
+        let error = Error::new(if names_it { problem.to_owned() } else { format!("{shown}: {problem}") }, remedy);
         let Some(origin) = &self.origin else { return error };
         let value_in = |settings: &Settings| get(&Value::try_from(settings).ok()?, key).cloned();
         let mut enclosing = std::iter::successors(Some(key), |key| Some(key.rsplit_once('.')?.0));

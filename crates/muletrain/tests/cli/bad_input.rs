@@ -15,6 +15,7 @@ fn bad_input_is_named_before_anything_runs() {
         ("--contacts missing.csv", "missing.csv: cannot be read"),
         ("--contacts t.csv --messages m.csv", "m.csv:3: the source `tram` is not among the nodes"),
         ("--rate 0kB/s", "a rate of zero"),
+        ("--buffer -1MB", "is negative"),
         ("--buffer 10", "has no unit"),
         ("--buffer 10Mb", "bits or bytes"),
         ("--ttl 0s", "ttl: it is zero"),

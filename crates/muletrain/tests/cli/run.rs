@@ -116,3 +116,13 @@ fn every_listed_scheme_runs() {
     assert_eq!(names("schemes"), names("run s.toml --scheme all"));
     assert!(desk.output("schemes ubs").contains("window=10"));
 }
+
+#[test]
+fn the_manuals_scenario_runs() {
+    let example =
+        include_str!("../../../../docs/scenarios.md").split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
+    let contacts = "start,end,a,b\n0,1,bus1,roof1\n0,1,bus1,roof2\n4000,4100,bus1,mast\n4200,4300,bus1,depot\n";
+    let results = Desk::with(&[("s.toml", example), ("trace.csv", contacts)]).json("run s.toml");
+    assert_eq!((results.len(), &results[1]["parameters"]["window"]), (3, &Value::from("20")));
+    assert_eq!([&results[1]["created"], &results[1]["delivered"]], [3, 2]);
+}
