@@ -1,0 +1,4 @@
+//! Statistics, plots, pages and whole studies.
+
+mod plot;
+mod stats;
