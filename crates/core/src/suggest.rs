@@ -5,10 +5,16 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let typed = typed.to_lowercase();
     known
         .into_iter()
-        .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
+        .map(|name| (likeness(&typed, &name.to_lowercase()), name))
         .filter(|(likeness, _)| *likeness > 0.7)
         .min_by(|x, y| y.0.total_cmp(&x.0))
         .map(|(_, name)| name)
+}
+
+/// From 0 to 1. Jaro-Winkler favours a shared start, but misses one slip in a very short name.
+fn likeness(typed: &str, name: &str) -> f64 {
+    let one_slip = strsim::osa_distance(typed, name) == 1 && name.len() > 2;
+    strsim::jaro_winkler(typed, name).max(if one_slip { 0.9 } else { 0.0 })
 }
 
 /// The remedy for an unknown name: the nearest one, then all the choices.

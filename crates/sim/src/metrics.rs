@@ -79,5 +79,5 @@ impl Sums {
 pub fn quantile(sorted: &[Span], share: f64) -> Option<f64> {
     let position = sorted.len().checked_sub(1)? as f64 * share;
     let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
-    Some((below.0 as f64 + (above - below).0 as f64 * position.fract()) / 1e6)
+    Some((below + Span(((above - below).0 as f64 * position.fract()).round() as i64)).as_secs_f64())
 }

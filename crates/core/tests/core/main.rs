@@ -1,0 +1,7 @@
+//! The core as the checker and a real node use it: step by step, with no engine.
+
+mod registry;
+mod round_trips;
+mod stage;
+mod transfers;
+mod units;

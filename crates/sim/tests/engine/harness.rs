@@ -1,0 +1,84 @@
+//! A run that is written out in full.
+
+use muletrain_core::contact::link_events;
+use muletrain_core::{Bytes, Contact, Message, NodeId, Protocol, RadioId, Registry, Span, Time};
+use muletrain_sim::{Event, MessageReport, Metrics, Network, NodeSpec, Observers, Run, RunError, simulate};
+
+/// A scheme with settings such as `"acks=gossip resend=true"`.
+pub fn protocol(scheme: &str, settings: &str) -> Protocol {
+    let pairs = settings.split_whitespace().map(|setting| setting.split_once('=').unwrap());
+    Registry::default().configure(scheme, &pairs.map(|(key, value)| (key.into(), value.into())).collect()).unwrap()
+}
+
+#[derive(Clone, Debug)]
+pub struct World {
+    pub network: Network,
+    /// Merged.
+    pub contacts: Vec<Contact>,
+    /// In order of time.
+    pub messages: Vec<Message>,
+    pub lifetime: Span,
+    pub seed: u64,
+}
+
+pub struct Outcome {
+    pub metrics: Metrics,
+    pub events: Vec<Event>,
+    /// In order of creation.
+    pub reports: Vec<MessageReport>,
+}
+
+impl World {
+    /// Like relays with 10 kB buffers, at 1 kB/s, with lifetimes of 1,000 s.
+    pub fn new(nodes: usize, protocol: Protocol) -> Self {
+        let spec = NodeSpec::relay(protocol, Bytes(10_000), "1kB/s".parse().unwrap());
+        let network = Network { nodes: vec![spec; nodes] };
+        Self { network, contacts: Vec::new(), messages: Vec::new(), lifetime: Span::SECOND * 1000, seed: 1 }
+    }
+
+    pub fn contact(&mut self, start: f64, end: f64, a: u32, b: u32) -> &mut Self {
+        let (start, end) = (Time::from_secs_f64(start), Time::from_secs_f64(end));
+        self.contacts.push(Contact { start, end, a: NodeId(a.min(b)), b: NodeId(a.max(b)), radio: RadioId(0) });
+        self
+    }
+
+    pub fn message(&mut self, time: f64, source: u32, destination: u32, size: u64) -> &mut Self {
+        let (created, source, destination) = (Time::from_secs_f64(time), NodeId(source), NodeId(destination));
+        self.messages.push(Message {
+            source,
+            destination,
+            size: Bytes(size),
+            created,
+            expires: created + self.lifetime,
+        });
+        self
+    }
+
+    pub fn start(&self) -> Time {
+        self.contacts.iter().map(|c| c.start).chain(self.messages.iter().map(|m| m.created)).min().unwrap()
+    }
+
+    pub fn end(&self) -> Time {
+        self.contacts.iter().map(|contact| contact.end).max().unwrap()
+    }
+
+    pub fn try_run(&self, adjust: impl FnOnce(&mut Run)) -> Result<Outcome, RunError> {
+        let mut contacts = self.contacts.clone();
+        contacts.sort();
+        let (mut events, mut reports) = (Vec::new(), Vec::new());
+        let observers = Observers {
+            events: Some(&mut |event| events.push(*event)),
+            messages: Some(&mut |report| reports.push(*report)),
+            progress: None,
+        };
+        let mut run = Run::new(&self.network, self.start(), self.end(), self.seed);
+        adjust(&mut run);
+        let metrics = simulate(&run, link_events(&contacts), self.messages.iter().copied(), observers)?;
+        reports.sort_by_key(|report| report.number);
+        Ok(Outcome { metrics, events, reports })
+    }
+
+    pub fn run(&self) -> Outcome {
+        self.try_run(|_| {}).unwrap()
+    }
+}

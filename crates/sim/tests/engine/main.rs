@@ -1,0 +1,8 @@
+//! The engine against exact cases, a naive reference and its invariants.
+
+mod behaviour;
+mod cases;
+mod harness;
+mod invariants;
+mod random_world;
+mod reference;

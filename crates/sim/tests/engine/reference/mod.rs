@@ -1,0 +1,29 @@
+//! A naive engine, written from the model alone: plain lists, no handles, nothing remembered between decisions.
+//! It shares no logic with the real one, apart from how a seed becomes a random order.
+
+mod engine;
+mod node;
+mod schemes;
+
+use std::collections::HashSet;
+
+use crate::random_world::random_world;
+
+const SCHEMES: [&str; 10] =
+    ["far", "hsm", "ubs", "epidemic", "prophet", "random", "wave", "direct", "spray-and-wait", "maxprop"];
+
+#[test]
+fn the_fast_engine_gives_the_same_events_as_the_naive_one() {
+    let worlds = std::env::var("MULETRAIN_TEST_WORLDS").map_or(400, |count| count.parse().unwrap());
+    let mut kinds = HashSet::new();
+    for seed in 0..worlds {
+        let world = random_world(seed, &SCHEMES);
+        let (fast, naive) = (world.run().events, engine::events_of(&world));
+        if let Some(at) = (0..fast.len().max(naive.len())).find(|at| fast.get(*at) != naive.get(*at)) {
+            let protocols: Vec<_> = world.network.nodes.iter().map(|node| &node.protocol).collect();
+            panic!("seed {seed}, event {at}:\nfast  {:?}\nnaive {:?}\n{protocols:?}", fast.get(at), naive.get(at));
+        }
+        kinds.extend(fast.iter().map(|event| event.kind));
+    }
+    assert_eq!(kinds.len(), 15, "some kind of event never happened: {kinds:?}");
+}
