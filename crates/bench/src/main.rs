@@ -1,5 +1,6 @@
 //! The benchmarks, one to a file. Each times whole commands by their CPU time, and prints ratios beside their targets.
 
+mod city;
 mod infocom;
 mod measure;
 mod peers;
@@ -14,7 +15,13 @@ use clap::Parser;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Benchmark = fn(&Bench) -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("peers", peers::run), ("schemes", schemes::run), ("scaling", scaling::run)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("peers", peers::run),
+    ("schemes", schemes::run),
+    ("scaling", scaling::run),
+    ("town", city::town),
+    ("movement", city::movement),
+];
 
 /// Measures Muletrain. Whatever needs a path that is not given is left out, and the output says so.
 #[derive(Parser)]
@@ -22,7 +29,7 @@ struct Bench {
     /// The benchmarks to run [default: all]
     #[arg(value_parser = BENCHMARKS.iter().map(|(name, _)| *name).collect::<Vec<_>>())]
     only: Vec<String>,
-    /// The folder of public data, with traces/infocom06.txt and traces/infocom06-messages.csv
+    /// The folder of public data, with traces/infocom06.txt, traces/infocom06-messages.csv and cities/trento.*
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// The folder of The ONE, compiled into its target/

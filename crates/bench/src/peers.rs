@@ -92,13 +92,25 @@ fn the_one(home: &Path, scratch: &Path, scheme: &str, infocom: &Infocom, trace: 
         hosts.len(),
     );
     fs::write(scratch.join("default_settings.txt"), settings)?;
+    let cost = once(&mut the_one_command(home, scratch)?)?;
+    Ok((cost, delivery(&scratch.join("bench_MessageStatsReport.txt"))?))
+}
+
+/// One batch run of The ONE in a folder, to add settings files to.
+pub fn the_one_command(home: &Path, folder: &Path) -> Result<Command> {
+    let home = home.canonicalize()?;
     let classes = ["target", "lib/ECLA.jar", "lib/DTNConsoleConnection.jar"].map(|part| home.join(part));
     let mut java = Command::new("java");
-    java.current_dir(scratch).arg("-Xmx512M").arg("-cp").arg(std::env::join_paths(classes)?);
-    let cost = once(java.args(["core.DTNSim", "-b", "1"]))?;
-    let report = fs::read_to_string(scratch.join("bench_MessageStatsReport.txt"))?;
+    java.current_dir(folder).arg("-Xmx512M").arg("-cp").arg(std::env::join_paths(classes)?);
+    java.args(["core.DTNSim", "-b", "1"]);
+    Ok(java)
+}
+
+/// The delivery ratio in one of The ONE's MessageStatsReports.
+pub fn delivery(report: &Path) -> Result<String> {
+    let report = fs::read_to_string(report)?;
     let delivery = report.lines().find_map(|line| line.strip_prefix("delivery_prob: "));
-    Ok((cost, delivery.ok_or("The ONE reported no delivery ratio")?.to_owned()))
+    Ok(delivery.ok_or("The ONE reported no delivery ratio")?.to_owned())
 }
 
 /// The same contacts. Adyton has no sizes or transfer times, and makes its own messages: about as many, with room

@@ -3,6 +3,7 @@
 pub mod analysis;
 mod commands;
 mod failure;
+mod map_report;
 pub mod options;
 mod progress;
 mod records;

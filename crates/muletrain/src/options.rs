@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use muletrain_core::units::Between;
+use muletrain_core::units::{Between, Distance};
 use muletrain_core::{Bytes, Rate, Span};
 use muletrain_formats::trace::TraceFormat;
-use muletrain_formats::{Error, Result, quoted};
+use muletrain_formats::{Error, Result, map, quoted};
 use muletrain_scenario::Scenario;
-use muletrain_scenario::settings::{List, Settings, Traffic, Written};
+use muletrain_scenario::settings::{List, MapSource, Settings, Traffic, Written};
 
 /// The options that decide the contacts.
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Scenario")]
 pub struct ScenarioOptions {
-    /// A scenario file (.toml) or a contact trace [default: the built-in scenario]
+    /// A scenario file (.toml), a contact trace or a map [default: the built-in scenario]
     #[arg(value_name = "FILE", help_heading = "Arguments")]
     pub file: Option<PathBuf>,
     /// A recorded contact trace, plain or gzipped
@@ -29,6 +29,18 @@ pub struct ScenarioOptions {
     /// Keep the devices of a Haggle trace that were seen but never observed
     #[arg(long)]
     pub passers_by: bool,
+    /// A street map: OpenStreetMap (PBF or XML) or well-known text
+    #[arg(long, value_name = "FILE")]
+    pub map: Option<PathBuf>,
+    /// Every radio's range [default: 100m]
+    #[arg(long, value_name = "DISTANCE")]
+    pub range: Option<Distance>,
+    /// How long two nodes must be in range before their link is up
+    #[arg(long, value_name = "TIME")]
+    pub setup: Option<Span>,
+    /// Scale the counts of the moving groups to this total
+    #[arg(long, value_name = "N")]
+    pub nodes: Option<usize>,
     /// Every radio's rate [default on a trace: 250kB/s]
     #[arg(long, allow_hyphen_values = true)]
     pub rate: Option<Rate>,
@@ -85,14 +97,23 @@ fn key_and_value(text: &str) -> Result<(String, String), String> {
     Ok((key.trim().to_owned(), value.trim().to_owned()))
 }
 
-fn is_scenario_file(path: &Path) -> bool {
+pub(crate) fn is_scenario_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 impl ScenarioOptions {
+    /// The map that is given in place of a scenario file, with its form.
+    pub fn bare_map(&self) -> Option<(&PathBuf, map::Format)> {
+        // Looking into a pipe would use it up.
+        let file = self.file.as_ref().filter(|file| file.is_file() && !is_scenario_file(file) && self.map.is_none())?;
+        Some((file, map::Format::of(file).ok()??))
+    }
+
     /// The scenario file or the defaults, under the options, under `--set`.
     pub fn scenario(&self, workload: &WorkloadOptions) -> Result<Scenario> {
+        let bare_map = self.bare_map().map(|(file, _)| file);
         let (mut scenario, trace) = match (&self.file, &self.contacts) {
+            (_, trace) if bare_map.is_some() => (Scenario::default(), trace),
             (Some(file), trace) if is_scenario_file(file) => (Scenario::load(file)?, trace),
             (Some(file), Some(_)) => {
                 let remedy = "give one trace; a scenario file's name ends in .toml";
@@ -106,6 +127,9 @@ impl ScenarioOptions {
         contacts.format = self.format.map(Written).or(contacts.format.filter(|_| trace.is_none()));
         contacts.scan_period = self.scan_period.map_or(contacts.scan_period, Written);
         contacts.passers_by |= self.passers_by;
+        if let Some(file) = self.map.as_ref().or(bare_map) {
+            scenario.settings.map = MapSource { file: Some(file.clone()), ..MapSource::default() };
+        }
         // The input files decide which built-in groups there are for the other keys to change.
         let mut inputs = self.set.iter().filter(|(key, _)| key.ends_with(".file") && !key.starts_with("group."));
         inputs.try_for_each(|(key, value)| scenario.set(key, value))?;
@@ -114,13 +138,8 @@ impl ScenarioOptions {
         let settings = &mut scenario.settings;
         settings.duration = self.duration.map(Written).or(settings.duration);
         settings.seed = self.seed.unwrap_or(settings.seed);
-        if let Some(rate) = self.rate {
-            settings.rate = Written(rate);
-            for group in &mut settings.groups {
-                group.rate = None;
-                group.radios.iter_mut().flatten().for_each(|radio| radio.rate = None);
-            }
-        }
+        settings.moving_nodes = self.nodes.or(settings.moving_nodes);
+        settings.set_every_radio(self.range, self.rate, self.setup);
         workload.apply(settings);
         self.set.iter().try_for_each(|(key, value)| scenario.set(key, value))?;
         Ok(scenario)

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use muletrain_core::LinkChange;
 use muletrain_core::contact::link_events;
 use muletrain_formats::trace::{write_csv, write_one};
 use muletrain_formats::{Error, Notes, counted};
@@ -45,17 +46,26 @@ impl Contacts {
         let mut notes = Notes::default();
         let world = World::build(&scenario, &mut notes)?;
         show::notes(&notes);
-        let contacts = world.contacts_until(world.end_from(world.start, &scenario.settings));
+        // A trace is in memory already. Movement can go on for months, so its contacts are written as they are found.
+        let trace =
+            world.scene.is_none().then(|| world.contacts_until(world.end_from(world.start, &scenario.settings)));
+        let mut count = trace.as_ref().map_or(0, |contacts| contacts.len());
         let named_one = self.out.as_ref().and_then(|path| path.extension()).is_some_and(|extension| extension == "one");
-        let write = |out: &mut dyn Write| match self.to.unwrap_or(if named_one { Form::One } else { Form::Csv }) {
-            Form::Csv => write_csv(out, &world.nodes, contacts.iter().copied()),
-            Form::One => write_one(out, &world.nodes, link_events(&contacts)),
+        let form = self.to.unwrap_or(if named_one { Form::One } else { Form::Csv });
+        let mut write = |out: &mut dyn Write| match (form, &trace) {
+            (Form::Csv, Some(contacts)) => write_csv(out, &world.nodes, contacts.iter().copied()),
+            (Form::One, Some(contacts)) => write_one(out, &world.nodes, link_events(contacts)),
+            (Form::Csv, None) => write_csv(out, &world.nodes, world.stream_contacts().inspect(|_| count += 1)),
+            (Form::One, None) => {
+                let links = world.links.stream().inspect(|link| count += usize::from(link.change != LinkChange::Down));
+                write_one(out, &world.nodes, links)
+            }
         };
         let Some(mut file) = file else { return Ok(write(context.out)?) };
         let path = file.path().to_owned();
         write(&mut file).map_err(|cause| Error::writing(&path, &cause))?;
         file.commit()?;
-        show::aside("note", &format!("wrote {} to {}", counted(contacts.len(), "contact"), path.display()));
+        show::aside("note", &format!("wrote {} to {}", counted(count, "contact"), path.display()));
         Ok(())
     }
 }

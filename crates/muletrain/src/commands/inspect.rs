@@ -1,4 +1,4 @@
-//! `muletrain inspect`: what a trace or scenario holds.
+//! `muletrain inspect`: what a trace, map or scenario holds.
 
 use std::io::{self, Write};
 
@@ -12,12 +12,14 @@ use serde::Serialize;
 
 use crate::Failure;
 use crate::analysis::{Analysis, Figures, Share, Spread, Subject};
+use crate::map_report::{self, MapReport};
 use crate::options::{ScenarioOptions, WorkloadOptions};
 use crate::show::{self, amount, duration, fixed, row, size};
 
-/// Say what a trace or scenario holds: activity, the spread of contacts, and how well they can be forecast
+/// Say what a trace, map or scenario holds: activity, the spread of contacts, and how well they can be forecast
 #[derive(Args, Debug)]
 #[command(after_help = "Examples:
+  muletrain inspect city.osm.pbf
   muletrain inspect dieselnet/
   muletrain inspect infocom06.txt --fixed 1..20 --set window=20 --json")]
 pub struct Inspect {
@@ -37,10 +39,15 @@ struct Report<'a> {
     rows: Option<usize>,
     #[serde(flatten)]
     analysis: &'a Analysis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    map: Option<MapReport>,
 }
 
 impl Inspect {
     pub(crate) fn run(self, context: super::Context) -> Result<(), Failure> {
+        if let Some((file, format)) = self.scenario.bare_map() {
+            return map_report::inspect(file, format, self.json, context.out);
+        }
         let mut scenario = self.scenario.scenario(&WorkloadOptions::default())?;
         if !self.fixed.is_empty() {
             if !scenario.settings.groups.is_empty() {
@@ -67,8 +74,9 @@ impl Inspect {
         });
         let out = context.out;
         let (format, rows) = world.trace.map(|(format, rows)| (format.name(), rows)).unzip();
+        let map = world.scene.as_ref().and_then(|scene| MapReport::of(&scene.map));
         if self.json {
-            return Ok(show::json_line(out, &Report { format, rows, analysis: &analysis })?);
+            return Ok(show::json_line(out, &Report { format, rows, analysis: &analysis, map })?);
         }
 
         writeln!(out, "{}", printable(&world.title))?;
@@ -80,6 +88,7 @@ impl Inspect {
         for (index, group) in scenario.settings.groups.iter().enumerate() {
             writeln!(out, "Group {}: {}.", printable(&group.name), counted(world.members(index).count(), "node"))?;
         }
+        map.map(|map| map.write(out)).transpose()?;
         let kinds = [
             ("All contacts", Some(&analysis.all)),
             ("Mobile to mobile", analysis.mobile_to_mobile.as_ref()),

@@ -1,6 +1,7 @@
 //! The subcommands, one to a file.
 
 mod contacts;
+mod init;
 mod inspect;
 mod run;
 mod schemes;
@@ -26,6 +27,7 @@ pub(crate) struct Context<'a> {
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     Run(Box<run::Run>),
+    Init(init::Init),
     Inspect(Box<inspect::Inspect>),
     Contacts(Box<contacts::Contacts>),
     Schemes(schemes::Schemes),
@@ -35,6 +37,7 @@ impl Command {
     pub fn run(self, context: Context) -> Result<(), Failure> {
         match self {
             Self::Run(command) => command.run(context),
+            Self::Init(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
             Self::Contacts(command) => command.run(context),
             Self::Schemes(command) => command.run(context),

@@ -51,7 +51,7 @@ impl Run {
     pub(crate) fn run(self, super::Context { registry, out }: super::Context) -> Result<(), Failure> {
         let scenario = self.scenario.scenario(&self.workload)?;
         let mut notes = Notes::default();
-        scenario.schemes(registry, &mut notes)?;
+        let schemes = scenario.schemes(registry, &mut notes)?;
         if self.show_settings {
             return Ok(write!(out, "{}", scenario.resolved(registry)?.to_toml()?)?);
         }
@@ -63,7 +63,10 @@ impl Run {
         };
         let (mut events, mut messages) =
             (record(&self.events, EVENT_COLUMNS)?, record(&self.per_message, MESSAGE_COLUMNS)?);
-        let world = World::build(&scenario, &mut notes)?;
+        let mut world = World::build(&scenario, &mut notes)?;
+        if schemes.len() > 1 {
+            world.keep_links();
+        }
         let plan = Plan::new(&scenario, &world, registry, &mut notes)?;
         show::notes(&notes);
 

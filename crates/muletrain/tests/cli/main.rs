@@ -5,6 +5,7 @@ mod contacts;
 mod inspect;
 mod public_data;
 mod run;
+mod town;
 
 use std::fs;
 use std::process::{Command, Output};

@@ -31,6 +31,26 @@ impl Group {
 }
 
 impl Settings {
+    /// Gives every radio those of these values that are given, whatever it and its group say.
+    pub fn set_every_radio(&mut self, range: Option<Distance>, rate: Option<Rate>, setup: Option<Span>) {
+        self.range = range.map_or(self.range, Written);
+        self.rate = rate.map_or(self.rate, Written);
+        self.setup = setup.map_or(self.setup, Written);
+        let clear = |own_range: &mut Option<_>, own_rate: &mut Option<_>, own_setup: &mut Option<_>| {
+            own_range.take_if(|_| range.is_some());
+            own_rate.take_if(|_| rate.is_some());
+            own_setup.take_if(|_| setup.is_some());
+        };
+        for group in &mut self.groups {
+            clear(&mut group.range, &mut group.rate, &mut group.setup);
+            group
+                .radios
+                .iter_mut()
+                .flatten()
+                .for_each(|radio| clear(&mut radio.range, &mut radio.rate, &mut radio.setup));
+        }
+    }
+
     /// The kinds of radio, in the order of their ids.
     pub fn radio_names(&self) -> Vec<String> {
         let mut names = Vec::new();

@@ -1,5 +1,6 @@
 //! The nodes of a scenario and their contacts: all that does not depend on routing or traffic.
 
+mod flow;
 mod groups;
 mod links;
 mod recorded;
