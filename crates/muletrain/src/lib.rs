@@ -1,14 +1,18 @@
 //! Muletrain's command line, as a library: a program with schemes of its own passes its registry to [`main`].
 
 pub mod analysis;
+pub mod city_options;
 mod commands;
 mod failure;
+pub mod input;
 mod map_report;
+mod offloading;
 pub mod options;
 mod progress;
 mod records;
 mod results;
 mod show;
+mod summary;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -28,6 +32,7 @@ use self::failure::Failure;
     after_help = "Examples:
   muletrain run
   muletrain run --contacts infocom06.txt
+  muletrain run --map city.osm.pbf --gtfs city.gtfs.zip --sites sites.csv
   muletrain run --help"
 )]
 struct Cli {

@@ -5,33 +5,34 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use muletrain_core::units::{Between, Distance};
 use muletrain_core::{Bytes, Rate, Span};
-use muletrain_formats::trace::TraceFormat;
-use muletrain_formats::{Error, Result, map, quoted};
+use muletrain_formats::places::Volume;
+use muletrain_formats::{Error, Result, quoted};
 use muletrain_scenario::Scenario;
-use muletrain_scenario::settings::{List, MapSource, Settings, Traffic, Written};
+use muletrain_scenario::settings::{List, Settings, Traffic, Written};
+
+use crate::city_options::CityOptions;
+use crate::input::{Format, Input};
 
 /// The options that decide the contacts.
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Scenario")]
 pub struct ScenarioOptions {
-    /// A scenario file (.toml), a contact trace or a map [default: the built-in scenario]
+    /// A scenario file (.toml), or a trace, timetable, map or recorded movement [default: the built-in scenario]
     #[arg(value_name = "FILE", help_heading = "Arguments")]
     pub file: Option<PathBuf>,
     /// A recorded contact trace, plain or gzipped
     #[arg(long, value_name = "FILE")]
     pub contacts: Option<PathBuf>,
-    /// The trace's form, if it is in doubt: csv, pairs, haggle, one, dtnsim2, sociopatterns or dieselnet
+    /// The form, if it is in doubt. Of a trace: csv, pairs, haggle, one, dtnsim2, sociopatterns or dieselnet. Of
+    /// movement: gps, sumo, ns2, one-movement or bonnmotion
     #[arg(long)]
-    pub format: Option<TraceFormat>,
+    pub format: Option<Format>,
     /// Lengthen every contact by this much, for a trace made by periodic scans, such as 120s
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub scan_period: Option<Span>,
     /// Keep the devices of a Haggle trace that were seen but never observed
     #[arg(long)]
     pub passers_by: bool,
-    /// A street map: OpenStreetMap (PBF or XML) or well-known text
-    #[arg(long, value_name = "FILE")]
-    pub map: Option<PathBuf>,
     /// Every radio's range [default: 100m]
     #[arg(long, value_name = "DISTANCE")]
     pub range: Option<Distance>,
@@ -53,6 +54,9 @@ pub struct ScenarioOptions {
     /// A scheme's parameter (acks=gossip, ubs.window=20), or any key of a scenario file (group.buses.buffer=1GB)
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
+    /// A city or a recording.
+    #[command(flatten)]
+    pub city: CityOptions,
 }
 
 /// The options that decide what is sent over the contacts, and how.
@@ -63,7 +67,7 @@ pub struct WorkloadOptions {
     #[arg(long, alias = "schemes", value_delimiter = ',', value_name = "NAMES")]
     pub scheme: Vec<String>,
     /// Read the messages from CSV with the columns time,source,destination,size
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["interval", "size", "sources", "destinations"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["interval", "size", "volume", "sources", "destinations"])]
     pub messages: Option<PathBuf>,
     /// The time from one generated message to the next [default on a trace: 25s..35s]
     #[arg(long, value_name = "RANGE", allow_hyphen_values = true)]
@@ -71,6 +75,9 @@ pub struct WorkloadOptions {
     /// The size of generated messages [default on a trace: 500kB..1MB]
     #[arg(long, value_name = "RANGE", allow_hyphen_values = true)]
     pub size: Option<Between<Bytes>>,
+    /// What each source makes steadily, unless it is a site with its own [default in a real city: 50MB/day]
+    #[arg(long)]
+    pub volume: Option<Volume>,
     /// The nodes or groups that make them, such as 1..20,bus* [default on a trace: all]
     #[arg(long, value_delimiter = ',', value_name = "NODES")]
     pub sources: Vec<String>,
@@ -97,45 +104,46 @@ fn key_and_value(text: &str) -> Result<(String, String), String> {
     Ok((key.trim().to_owned(), value.trim().to_owned()))
 }
 
-pub(crate) fn is_scenario_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-}
-
 impl ScenarioOptions {
-    /// The map that is given in place of a scenario file, with its form.
-    pub fn bare_map(&self) -> Option<(&PathBuf, map::Format)> {
-        // Looking into a pipe would use it up.
-        let file = self.file.as_ref().filter(|file| file.is_file() && !is_scenario_file(file) && self.map.is_none())?;
-        Some((file, map::Format::of(file).ok()??))
+    /// The file that is named with no option, and what it holds.
+    pub fn input(&self) -> Option<(&Path, Input)> {
+        self.file.as_deref().map(|file| (file, Input::of(file, self.format)))
     }
 
     /// The scenario file or the defaults, under the options, under `--set`.
     pub fn scenario(&self, workload: &WorkloadOptions) -> Result<Scenario> {
-        let bare_map = self.bare_map().map(|(file, _)| file);
-        let (mut scenario, trace) = match (&self.file, &self.contacts) {
-            (_, trace) if bare_map.is_some() => (Scenario::default(), trace),
-            (Some(file), trace) if is_scenario_file(file) => (Scenario::load(file)?, trace),
-            (Some(file), Some(_)) => {
-                let remedy = "give one trace; a scenario file's name ends in .toml";
-                return Err(Error::new("is taken for a trace, and --contacts names another", remedy).in_file(file));
+        let (mut scenario, mut trace, mut city) = (Scenario::default(), self.contacts.clone(), self.city.clone());
+        if let Some((file, input)) = self.input() {
+            let name_as = |slot: &mut Option<PathBuf>, what: &str, option: &str| {
+                let problem = format!("is taken for {what}, and {option} names another");
+                let clash = Error::new(problem, "give one; a scenario file's name ends in .toml").in_file(file);
+                slot.replace(file.to_owned()).map_or(Ok(()), |_| Err(clash))
+            };
+            match input {
+                Input::Scenario => scenario = Scenario::load(file)?,
+                Input::Trace => name_as(&mut trace, "a trace", "--contacts")?,
+                Input::Timetable => name_as(&mut city.gtfs, "a timetable", "--gtfs")?,
+                Input::Map(_) => name_as(&mut city.map, "a map", "--map")?,
+                Input::Movement => name_as(&mut city.movement, "movement", "--movement")?,
+                Input::Places => name_as(&mut city.sites, "sites", "--sites")?,
             }
-            (trace, None) | (None, trace) => (Scenario::default(), trace),
-        };
+        }
+        city.name_inputs(&mut scenario.settings)?;
         let contacts = &mut scenario.settings.contacts;
         contacts.file = trace.clone().or(contacts.file.take());
         // The file's `format` is that of its own trace.
-        contacts.format = self.format.map(Written).or(contacts.format.filter(|_| trace.is_none()));
+        contacts.format =
+            self.format.and_then(Format::of_trace).map(Written).or(contacts.format.filter(|_| trace.is_none()));
         contacts.scan_period = self.scan_period.map_or(contacts.scan_period, Written);
         contacts.passers_by |= self.passers_by;
-        if let Some(file) = self.map.as_ref().or(bare_map) {
-            scenario.settings.map = MapSource { file: Some(file.clone()), ..MapSource::default() };
-        }
         // The input files decide which built-in groups there are for the other keys to change.
         let mut inputs = self.set.iter().filter(|(key, _)| key.ends_with(".file") && !key.starts_with("group."));
         inputs.try_for_each(|(key, value)| scenario.set(key, value))?;
         scenario.default_to_built_in();
 
+        scenario.warm_up_may_go &= workload.warm_up.is_none();
         let settings = &mut scenario.settings;
+        city.apply(self.format.and_then(Format::of_movement), settings)?;
         settings.duration = self.duration.map(Written).or(settings.duration);
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.moving_nodes = self.nodes.or(settings.moving_nodes);
@@ -168,12 +176,21 @@ impl WorkloadOptions {
         }
         let list = |names: &Vec<String>| (!names.is_empty()).then(|| List(names.clone()));
         let (sources, destinations) = (list(&self.sources), list(&self.destinations));
-        if self.interval.is_some() || self.size.is_some() || sources.is_some() || destinations.is_some() {
+        let shaping = [self.interval.is_some(), self.size.is_some(), self.volume.is_some()];
+        if shaping.contains(&true) || sources.is_some() || destinations.is_some() {
             if settings.traffic_mut().next().is_none() {
                 settings.traffic = Some(Traffic::default());
             }
             for traffic in settings.traffic_mut() {
+                // Two of the interval, the size and the volume settle the third.
+                if self.volume.is_some() {
+                    (traffic.interval, traffic.size) = (None, None);
+                } else if self.interval.is_some() && self.size.is_some() {
+                    traffic.volume = None;
+                }
                 *traffic = Traffic {
+                    volume: self.volume.map(Written).or(traffic.volume),
+                    part: traffic.part,
                     file: None,
                     interval: self.interval.map(Written).or(traffic.interval),
                     size: self.size.map(Written).or(traffic.size),

@@ -2,15 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use muletrain_core::{Protocol, Span};
 use muletrain_formats::{counted, grouped, printable};
-use muletrain_scenario::Plan;
+use muletrain_scenario::offload::Offloading;
 use muletrain_scenario::settings::Settings;
+use muletrain_scenario::{Plan, Scene, day_name};
 use muletrain_sim::Metrics;
 use serde::Serialize;
 
+use crate::offloading;
 use crate::show::{self, amount, fixed, row, size};
+
+/// What one scheme's run gives.
+pub struct Outcome {
+    pub metrics: Metrics,
+    /// The planner's results, if the scenario has sites and access points.
+    pub offloading: Option<Offloading>,
+}
 
 /// One line of `run --json`.
 #[derive(Serialize)]
@@ -21,37 +31,61 @@ struct Line<'a> {
     seed: u64,
     duration_s: f64,
     parameters: BTreeMap<&'a str, &'a str>,
+    /// A timetable's first day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    date: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offloading: Option<&'a Offloading>,
 }
 
 fn parameters(scheme: &Protocol) -> BTreeMap<&str, &str> {
     scheme.parameters().iter().map(|parameter| (parameter.name.as_str(), parameter.value.as_str())).collect()
 }
 
-pub fn write_json(out: &mut dyn Write, plan: &Plan, settings: &Settings, results: &[Metrics]) -> io::Result<()> {
+pub fn write_json(out: &mut dyn Write, plan: &Plan, settings: &Settings, results: &[Outcome]) -> io::Result<()> {
     let (seed, duration_s) = (settings.seed, (plan.end - plan.start).as_secs_f64());
-    plan.schemes.iter().zip(results).try_for_each(|(scheme, metrics)| {
-        show::json_line(out, &Line { scheme: scheme.name(), metrics, seed, duration_s, parameters: parameters(scheme) })
+    plan.schemes.iter().zip(results).try_for_each(|(scheme, Outcome { metrics, offloading })| {
+        let date = plan
+            .world
+            .scene
+            .iter()
+            .flat_map(|scene| &scene.transit)
+            .map(|transit| transit.first_day.to_string())
+            .next();
+        let (parameters, offloading) = (parameters(scheme), offloading.as_ref());
+        show::json_line(out, &Line { scheme: scheme.name(), metrics, seed, duration_s, parameters, date, offloading })
     })
 }
 
-pub fn write_table(out: &mut dyn Write, plan: &Plan, settings: &Settings, results: &[Metrics]) -> io::Result<()> {
-    let Settings { buffer, rate, ttl, seed, warm_up, cool_down, groups, .. } = settings;
+pub fn write_table(out: &mut dyn Write, plan: &Plan, settings: &Settings, results: &[Outcome]) -> io::Result<()> {
+    let Settings { buffer, rate, ttl, seed, range, setup, cool_down, groups, .. } = settings;
     writeln!(out, "{}", printable(&plan.world.title))?;
-    let (messages, bytes) = (counted(results[0].created as usize, "message"), size(results[0].bytes_created as f64));
+    let Metrics { created, bytes_created, .. } = results[0].metrics;
+    let (messages, bytes) = (counted(created as usize, "message"), size(bytes_created as f64));
     write!(out, "{messages} ({bytes}) in {}", show::duration((plan.end - plan.start).as_secs_f64()))?;
-    for (end, span) in [("first", warm_up.0), ("last", cool_down.0)].into_iter().filter(|(_, span)| *span > Span::ZERO)
+    for transit in plan.world.scene.iter().flat_map(|scene| &scene.transit) {
+        write!(out, " from {}", day_name(transit.first_day))?;
+    }
+    for (end, span) in [("first", *plan.counted.start() - plan.start), ("last", cool_down.0)]
+        .into_iter()
+        .filter(|(_, span)| *span > Span::ZERO)
     {
         write!(out, ", less the {end} {span}")?;
     }
     let differ = groups.iter().any(|group| group.buffer.is_some() || group.rate.is_some() || group.radios.is_some());
-    let unless = if differ { " (unless a group has its own)" } else { "" };
-    writeln!(out, "; buffer {}, rate {}{unless}, lifetime {}, seed {seed}\n", buffer.0, rate.0, ttl.0)?;
+    let own_reach = groups.iter().any(|group| group.range.is_some() || group.setup.is_some());
+    let reach = plan.world.scene.as_ref().map_or(String::new(), |_| format!(", range {}, set-up {}", range.0, setup.0));
+    let unless = if differ || own_reach { " (unless a group has its own)" } else { "" };
+    let has_deadline =
+        |scene: &Arc<Scene>| plan.world.nodes.iter().any(|(node, _)| scene.demand(node).deadline.is_some());
+    let or_own = if plan.world.scene.iter().any(has_deadline) { " or a site's own" } else { "" };
+    writeln!(out, "; buffer {}, rate {}{reach}{unless}, lifetime {}{or_own}, seed {seed}\n", buffer.0, rate.0, ttl.0)?;
 
     let mut rows = vec![
         row("", ["delivery", "latency", "median", "95%", "", "buffer", "", "bytes", "bytes"]),
         row("scheme", ["ratio", "mean (s)", "(s)", "(s)", "overhead", "time (s)", "hops", "sent", "offloaded"]),
     ];
-    rows.extend(plan.schemes.iter().zip(results).map(|(scheme, metrics)| {
+    rows.extend(plan.schemes.iter().zip(results).map(|(scheme, Outcome { metrics, .. })| {
         let cells = [
             fixed(metrics.delivery_ratio, 4),
             amount(metrics.latency_mean_s),
@@ -71,11 +105,12 @@ pub fn write_table(out: &mut dyn Write, plan: &Plan, settings: &Settings, result
     if !remarks.is_empty() {
         writeln!(out, "\n{}", remarks.join("\n"))?;
     }
-    Ok(())
+    let planned = plan.schemes.iter().zip(results).filter_map(|(scheme, run)| Some((scheme, run.offloading.as_ref()?)));
+    offloading::write_tables(out, &planned.collect::<Vec<_>>())
 }
 
 /// What a reader must know to compare the rows fairly.
-fn remarks(plan: &Plan, settings: &Settings, results: &[Metrics]) -> Vec<String> {
+fn remarks(plan: &Plan, settings: &Settings, results: &[Outcome]) -> Vec<String> {
     let mut remarks = Vec::new();
     let mut by_acks = BTreeMap::<&str, Vec<&str>>::new();
     for scheme in &plan.schemes {
@@ -88,7 +123,7 @@ fn remarks(plan: &Plan, settings: &Settings, results: &[Metrics]) -> Vec<String>
     for (group, scheme) in settings.groups.iter().filter_map(|group| Some((&group.name, group.scheme.as_ref()?))) {
         remarks.push(printable(&format!("In every row, the group {group} runs {scheme}.")));
     }
-    if let Some(most) = results.iter().map(|metrics| metrics.underway).max().filter(|most| *most > 0) {
+    if let Some(most) = results.iter().map(|run| run.metrics.underway).max().filter(|most| *most > 0) {
         remarks.push(format!(
             "Messages still on their way at the end (at most {}) count as not delivered; --cool-down leaves out the last.",
             grouped(most)

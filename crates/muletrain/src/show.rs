@@ -6,7 +6,7 @@ use muletrain_formats::{Notes, grouped, printable};
 use serde::Serialize;
 
 /// What stands for a figure that is absent, such as a mean over nothing.
-const ABSENT: &str = "-";
+pub const ABSENT: &str = "-";
 
 /// Writes rows in columns. The first `labels` columns are flush left, and the rest flush right.
 pub fn table(out: &mut dyn Write, labels: usize, rows: &[Vec<String>]) -> io::Result<()> {

@@ -4,6 +4,7 @@
 //! contacts, which are computed once for all the runs that share them. A [`Plan`] joins the two, and runs.
 
 mod defaults;
+pub mod offload;
 mod plan;
 mod scenario;
 mod scene;
@@ -13,5 +14,5 @@ mod world;
 
 pub use plan::Plan;
 pub use scenario::Scenario;
-pub use scene::{Demand, Scene, Transit, Troupe, day_name, read_timetable};
+pub use scene::{Demand, Scene, Transit, Troupe, day_name};
 pub use world::{LinkSource, Links, World};

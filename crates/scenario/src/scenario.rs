@@ -20,6 +20,8 @@ const FILE_LIMIT: usize = 10_000_000;
 pub struct Scenario {
     /// The settings as they stand.
     pub settings: Settings,
+    /// Whether the warm-up is only a default, which a run of less than twice its length does without.
+    pub warm_up_may_go: bool,
     origin: Option<Origin>,
 }
 
@@ -64,12 +66,17 @@ impl Scenario {
         for file in settings.paths_mut() {
             *file = path.with_file_name("").join(&file);
         }
-        Ok(Self { origin: Some(Origin { file: path.to_owned(), settings: settings.clone(), lines }), settings })
+        Ok(Self {
+            warm_up_may_go: false,
+            origin: Some(Origin { file: path.to_owned(), settings: settings.clone(), lines }),
+            settings,
+        })
     }
 
     /// Sets anything by its dotted key: `buffer`, `traffic.size`, `group.buses.rate`, `group.*.buffer`. Any other
     /// key, such as `acks` or `ubs.window`, is a scheme's parameter, and is checked with the schemes.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        self.warm_up_may_go &= key != "warm_up";
         let mut path: Vec<&str> = key.split('.').collect();
         if path[0] == "parameters" || !Self::keys().iter().any(|known| known == path[0]) {
             self.set_parameter(key.strip_prefix("parameters.").unwrap_or(key), value);

@@ -106,8 +106,7 @@ pub(super) fn is_bonnmotion(text: &Text) -> bool {
     let step = if has_height(text) { 4 } else { 3 };
     rows.iter().all(|cells| cells.first().is_none_or(|first| *first == rows[0][0]))
         && rows.iter().any(|cells| cells.len() >= 2 * step)
-        && (rows.iter().any(|cells| cells.len() != rows[0].len())
-            || rows[0][0].trim_matches(['0', '.', ',']).is_empty())
+        && (rows.iter().any(|cells| cells.len() != rows[0].len()) || rows[0][0] == "0.0" || rows[0].len() != 6)
 }
 
 pub(super) fn read_bonnmotion(text: Text, tracks: &mut Tracks) -> Result<()> {

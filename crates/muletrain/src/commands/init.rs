@@ -7,7 +7,7 @@ use clap::Args;
 use muletrain_formats::{Error, write_file};
 use muletrain_scenario::Scenario;
 
-use crate::options::is_scenario_file;
+use crate::input::is_scenario_file;
 use crate::{Failure, show};
 
 /// Write the built-in scenario as a commented file, to start your own from

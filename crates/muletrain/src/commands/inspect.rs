@@ -10,16 +10,19 @@ use muletrain_scenario::World;
 use muletrain_scenario::settings::{Group, List, Role};
 use serde::Serialize;
 
-use crate::Failure;
 use crate::analysis::{Analysis, Figures, Share, Spread, Subject};
+use crate::input::Input;
 use crate::map_report::{self, MapReport};
 use crate::options::{ScenarioOptions, WorkloadOptions};
 use crate::show::{self, amount, duration, fixed, row, size};
+use crate::{Failure, summary};
 
-/// Say what a trace, map or scenario holds: activity, the spread of contacts, and how well they can be forecast
+/// Say what a map, timetable, recording or list of sites holds; or, of a trace or scenario, the activity, the spread of
+/// contacts and how well they can be forecast
 #[derive(Args, Debug)]
 #[command(after_help = "Examples:
   muletrain inspect city.osm.pbf
+  muletrain inspect city.gtfs.zip --date 2024-10-01
   muletrain inspect dieselnet/
   muletrain inspect infocom06.txt --fixed 1..20 --set window=20 --json")]
 pub struct Inspect {
@@ -45,10 +48,20 @@ struct Report<'a> {
 
 impl Inspect {
     pub(crate) fn run(self, context: super::Context) -> Result<(), Failure> {
-        if let Some((file, format)) = self.scenario.bare_map() {
-            return map_report::inspect(file, format, self.json, context.out);
+        let input = self.scenario.input();
+        match input {
+            Some((file, Input::Places)) => return summary::places(context.out, file, self.json),
+            Some((file, Input::Map(format))) => return map_report::inspect(file, format, self.json, context.out),
+            _ => {}
         }
         let mut scenario = self.scenario.scenario(&WorkloadOptions::default())?;
+        match input {
+            Some((file, Input::Timetable)) => return summary::timetable(context.out, file, scenario, self.json),
+            Some((_, Input::Movement)) if self.scenario.range.is_none() => {
+                return summary::movement(context.out, &scenario, self.json);
+            }
+            _ => {}
+        }
         if !self.fixed.is_empty() {
             if !scenario.settings.groups.is_empty() {
                 return Err(

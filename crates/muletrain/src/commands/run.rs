@@ -8,22 +8,26 @@ use std::path::PathBuf;
 use clap::Args;
 use muletrain_core::Protocol;
 use muletrain_formats::{Error, Notes};
+use muletrain_scenario::offload::Deployment;
 use muletrain_scenario::{Plan, World};
-use muletrain_sim::{Event, MessageReport, Metrics, Observers, RunError};
+use muletrain_sim::{Event, MessageReport, Observers, RunError};
 use rayon::prelude::*;
 
 use super::output_file;
 use crate::options::{ScenarioOptions, WorkloadOptions};
 use crate::progress::Progress;
 use crate::records::{EVENT_COLUMNS, MESSAGE_COLUMNS, Record, write_event, write_message};
+use crate::results::Outcome;
 use crate::{Failure, results, show};
 
-/// Run the schemes side by side on a trace, a scenario file or the built-in scenario
+/// Run the schemes side by side on a trace, a real city, recorded movement, a scenario file or the built-in scenario
 #[derive(Args, Debug)]
 #[command(after_help = "Examples:
   muletrain run
   muletrain run --contacts infocom06.txt --scheme ubs,prophet --set acks=gossip
   muletrain run --contacts trace.csv --messages messages.csv --buffer 50MB --ttl 6h --json
+  muletrain run --map city.osm.pbf --gtfs city.gtfs.zip --date 2024-10-01 --sites sites.csv
+  muletrain run --movement buses.csv --range 100m
   muletrain run town.toml --warm-up 1h --per-message messages.csv")]
 pub struct Run {
     #[command(flatten)]
@@ -70,6 +74,8 @@ impl Run {
         let plan = Plan::new(&scenario, &world, registry, &mut notes)?;
         show::notes(&notes);
 
+        let deployment = Deployment::of(&world, &scenario.settings, &plan.network(&plan.schemes[0]), plan.end);
+        let deployment = deployment.as_ref();
         let progress = Progress::new(plan.schemes.len());
         let cores = self.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let threads = cores.min(plan.schemes.len());
@@ -77,12 +83,15 @@ impl Run {
         let outcomes: Result<Vec<_>, _> = if threads == 1 || events.is_some() || messages.is_some() {
             plan.schemes
                 .iter()
-                .map(|scheme| run_one(&plan, scheme, &progress, events.as_mut(), messages.as_mut()))
+                .map(|scheme| run_one(&plan, deployment, scheme, &progress, events.as_mut(), messages.as_mut()))
                 .collect()
         } else {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-            let runs =
-                plan.schemes.par_iter().with_max_len(1).map(|scheme| run_one(&plan, scheme, &progress, None, None));
+            let runs = plan
+                .schemes
+                .par_iter()
+                .with_max_len(1)
+                .map(|scheme| run_one(&plan, deployment, scheme, &progress, None, None));
             let pool = pool.map_err(|cause| Failure::Other(format!("threads cannot be started: {cause}")))?;
             pool.install(|| runs.collect::<Vec<_>>()).into_iter().collect()
         };
@@ -90,27 +99,30 @@ impl Run {
 
         // A record that failed is why its run stopped, so it is the one to report.
         let files = [events, messages].into_iter().flatten().map(Record::finish).collect::<Result<Vec<_>, _>>()?;
-        let metrics = outcomes?;
+        let outcomes = outcomes?;
         files.into_iter().try_for_each(|file| file.commit())?;
         let write = if self.json { results::write_json } else { results::write_table };
-        Ok(write(out, &plan, &scenario.settings, &metrics)?)
+        Ok(write(out, &plan, &scenario.settings, &outcomes)?)
     }
 }
 
 fn run_one(
     plan: &Plan,
+    deployment: Option<&Deployment>,
     scheme: &Protocol,
     progress: &Progress,
     events: Option<&mut Record>,
-    messages: Option<&mut Record>,
-) -> Result<Metrics, Failure> {
+    mut messages: Option<&mut Record>,
+) -> Result<Outcome, Failure> {
     let (name, written) = (scheme.name(), &Cell::new(true));
     let mut on_event = events.map(|record| {
         move |event: &Event| written.set(record.row(|csv| write_event(csv, name, plan, event)) && written.get())
     });
-    let mut on_message = messages.map(|record| {
-        move |report: &MessageReport| {
-            written.set(record.row(|csv| write_message(csv, name, plan, report)) && written.get())
+    let mut ledger = deployment.map(Deployment::ledger);
+    let mut on_message = (messages.is_some() || ledger.is_some()).then_some(|report: &MessageReport| {
+        ledger.iter_mut().for_each(|ledger| ledger.record(report));
+        if let Some(record) = &mut messages {
+            written.set(record.row(|csv| write_message(csv, name, plan, report)) && written.get());
         }
     });
     let mut advance = progress.of_run(plan.start, plan.end);
@@ -125,8 +137,10 @@ fn run_one(
     };
     let outcome = plan.run(scheme, observers);
     advance(plan.end);
-    outcome.map_err(|cause| match cause {
-        RunError::TooManyMessages => Error::new(cause.to_string(), "").into(),
-        _ => Failure::Other(format!("{name}: {cause}")),
+    outcome.map(|metrics| Outcome { metrics, offloading: ledger.map(|ledger| ledger.finish()) }).map_err(|cause| {
+        match cause {
+            RunError::TooManyMessages => Error::new(cause.to_string(), "").into(),
+            _ => Failure::Other(format!("{name}: {cause}")),
+        }
     })
 }

@@ -1,6 +1,8 @@
 //! The program, as users run it.
 
 mod bad_input;
+#[cfg(unix)]
+mod city;
 mod contacts;
 mod inspect;
 mod public_data;

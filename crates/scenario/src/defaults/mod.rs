@@ -25,7 +25,9 @@ impl Scenario {
                 MapSource { file: None, layers: None, .. } => &[TOWN],
                 _ => &[DEPLOYMENT, ON_A_MAP],
             };
+            let warm_up = self.settings.warm_up;
             texts.iter().for_each(|text| self.fill_in(text));
+            self.warm_up_may_go = self.settings.warm_up != warm_up;
         }
     }
 

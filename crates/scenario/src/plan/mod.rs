@@ -1,12 +1,14 @@
 //! A scenario and its world, checked and ready to run.
 
+mod generated;
 mod network;
 mod schemes;
+mod steady;
 mod traffic;
 
 use std::ops::RangeInclusive;
 
-use muletrain_core::{Message, NodeId, Protocol, Registry, Time};
+use muletrain_core::{Message, NodeId, Protocol, Registry, Span, Time};
 use muletrain_formats::{Notes, Result};
 use muletrain_sim::{Metrics, Network, Observers, Run, RunError, simulate};
 
@@ -41,7 +43,12 @@ impl<'w> Plan<'w> {
         equipment.add_strangers(workload.strangers.len(), &schemes[0]);
         let start = workload.earliest().map_or(world.start, |earliest| earliest.min(world.start));
         let end = world.end_from(start, settings);
-        let counted = start + settings.warm_up.0..=end - settings.cool_down.0;
+        let mut warm_up = settings.warm_up.0;
+        if scenario.warm_up_may_go && end - start < warm_up * 2 {
+            notes.say(format!("the run is too short for the usual warm-up of {warm_up}, so all of it counts"));
+            warm_up = Span::ZERO;
+        }
+        let counted = start + warm_up..=end - settings.cool_down.0;
         if counted.is_empty() {
             let key = if *counted.start() > start { "warm_up" } else { "cool_down" };
             let problem = format!("the run lasts only {}, so nothing would be counted", end - start);
@@ -67,7 +74,7 @@ impl<'w> Plan<'w> {
 
     /// The messages in order of time, the same for every scheme.
     pub fn messages(&self) -> impl Iterator<Item = Message> {
-        self.workload.messages(self.start, self.seed).take_while(|message| message.created <= self.end)
+        self.workload.messages(self.start, self.end, self.seed).take_while(|message| message.created <= self.end)
     }
 
     /// Runs one scheme.

@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use muletrain_core::units::Between;
 use muletrain_core::{Bytes, Message, NodeId, Span, Time};
 use muletrain_formats::messages::read_messages;
 use muletrain_formats::{Error, Notes, Result, counted, grouped, quoted};
 use muletrain_sim::{Network, Role, traffic};
+use rustc_hash::FxHashMap;
 
+use super::generated::Generated;
+use super::steady::{Files, Steady, USUAL_INTERVAL};
 use crate::select::matching;
 use crate::settings::{List, Traffic};
 use crate::{Scenario, World};
@@ -22,7 +26,7 @@ pub(super) struct Workload {
 
 enum Stream {
     Listed { file: PathBuf, messages: Vec<Message> },
-    Generated { key: String, traffic: traffic::Traffic },
+    Generated(Generated),
 }
 
 /// The making of the stream with one dotted key.
@@ -55,7 +59,7 @@ impl Workload {
     pub fn earliest(&self) -> Option<Time> {
         let first = |stream: &Stream| match stream {
             Stream::Listed { messages, .. } => messages.first().map(|message| message.created),
-            Stream::Generated { .. } => None,
+            Stream::Generated(_) => None,
         };
         self.streams.iter().filter_map(first).min()
     }
@@ -71,12 +75,19 @@ impl Workload {
     ) -> Result<()> {
         for stream in &self.streams {
             match stream {
-                Stream::Generated { key, traffic } if traffic.expected_count(end - start) > MESSAGE_LIMIT as f64 => {
+                Stream::Generated(traffic) if traffic.expected_count(end - start) > MESSAGE_LIMIT as f64 => {
                     let problem =
                         format!("over {} it is above the limit of {} messages", end - start, grouped(MESSAGE_LIMIT));
-                    return Err(scenario.error(&format!("{key}.interval"), problem, "lengthen it, or shorten the run"));
+                    let (setting, remedy) = match traffic.steady.is_empty() {
+                        true => ("interval", "lengthen it, or shorten the run"),
+                        false => ("volume", "send larger files and parts, or shorten the run"),
+                    };
+                    return Err(scenario.error(&format!("{}.{setting}", traffic.key), problem, remedy));
                 }
-                Stream::Generated { .. } => {}
+                Stream::Generated(_) if world.nodes.len() == 1 => {
+                    notes.say("there is only one node, so there is nobody to send to");
+                }
+                Stream::Generated(_) => {}
                 Stream::Listed { file, messages } => {
                     let late = messages.len() - messages.partition_point(|message| message.created <= end);
                     if late > 0 {
@@ -112,11 +123,11 @@ impl Workload {
         Ok(())
     }
 
-    pub fn messages(&self, start: Time, seed: u64) -> impl Iterator<Item = Message> {
+    pub fn messages(&self, start: Time, end: Time, seed: u64) -> impl Iterator<Item = Message> {
         traffic::merge(self.streams.iter().zip(0..).map(move |(stream, member)| -> Box<dyn Iterator<Item = Message>> {
             match stream {
                 Stream::Listed { messages, .. } => Box::new(messages.iter().copied()),
-                Stream::Generated { traffic, .. } => Box::new(traffic.messages(start, seed, member)),
+                Stream::Generated(traffic) => Box::new(traffic.messages(start, end, seed, member)),
             }
         }))
     }
@@ -152,6 +163,13 @@ impl Builder<'_> {
         if interval.is_some() || size.is_some() || sources.is_some() || destinations.is_some() {
             let problem = "messages from a file take no `interval`, `size`, `sources` or `destinations`";
             return Err(self.error("file", problem, "remove the one or the others"));
+        }
+        if self.given.volume.is_some() || self.given.part.is_some() {
+            return Err(self.error(
+                "file",
+                "messages from a file take no `volume` or `part`",
+                "remove the one or the others",
+            ));
         }
         let mut messages = Vec::new();
         // A trace names only the nodes that met someone, where a scene names all that there are.
@@ -205,14 +223,43 @@ impl Builder<'_> {
             nodes.sort_unstable();
             nodes.dedup();
         }
-        if !sources.iter().any(|source| destinations.iter().any(|destination| destination != source)) {
+        let is_alone = self.world.nodes.len() == 1;
+        if !is_alone && !sources.iter().any(|source| destinations.iter().any(|destination| destination != source)) {
             let problem = "there is no source, or the only one is its own destination";
             return Err(self.error("destinations", problem, "name other sources or destinations"));
         }
-        Ok(Stream::Generated {
-            key: self.key,
-            traffic: traffic::Traffic { interval, size, lifetime, sources, destinations },
-        })
+        self.with_volumes(traffic::Traffic { interval, size, lifetime, sources, destinations }).map(Stream::Generated)
+    }
+
+    /// Takes the sources that have a volume out of the pool, and gives sites their own deadlines.
+    fn with_volumes(self, mut pooled: traffic::Traffic) -> Result<Generated> {
+        let (volume, part) = (self.given.volume.map(|volume| volume.0), self.given.part.map(|part| part.0));
+        if part == Some(Bytes::ZERO) {
+            return Err(self.error("part", "it is zero", "give one such as 1MB"));
+        }
+        // Without a common volume, `interval` is over all the sources together, and says nothing of one site's files.
+        let files = match (self.given.interval.filter(|_| volume.is_some()), self.given.size) {
+            (Some(_), Some(_)) => {
+                return Err(self.error("volume", "`interval` and `size` already make one", "remove one of the three"));
+            }
+            (None, Some(size)) => Files::OfSize(size.0),
+            (Some(interval), None) => Files::Every(interval.0),
+            (None, None) => Files::Every(Between { low: USUAL_INTERVAL, high: USUAL_INTERVAL }),
+        };
+        let (mut steady, mut deadlines) = (Vec::new(), FxHashMap::default());
+        pooled.sources.retain(|&source| {
+            let own = self.world.scene.as_ref().map(|scene| scene.demand(source)).unwrap_or_default();
+            deadlines.extend(own.deadline.map(|deadline| (source, deadline)));
+            let Some(volume) = own.volume.or(volume) else { return true };
+            let destinations: Vec<NodeId> =
+                pooled.destinations.iter().copied().filter(|node| *node != source).collect();
+            if !destinations.is_empty() {
+                let name = self.world.nodes.name(source).to_owned();
+                steady.push(Steady { source, name, volume, files, lifetime: pooled.lifetime, destinations });
+            }
+            false
+        });
+        Ok(Generated { key: self.key, pooled, steady, deadlines, part })
     }
 
     /// The nodes that a list of groups, names, ranges and patterns stands for.

@@ -93,7 +93,7 @@ impl Place {
                 return Err(stage.scenario.error(&key, "it does not say one way to place the nodes", remedy));
             }
         };
-        if group.count.is_some_and(|count| count != places.len()) {
+        if self.rule.is_none() && group.count.is_some_and(|count| count != places.len()) {
             return Err(stage.error(
                 group,
                 "count",
@@ -149,7 +149,17 @@ impl Place {
             }
             Rule::Busiest => {
                 let ranges = stage.scenario.settings.radios_of(group).into_iter().map(|(reach, _)| reach.range);
-                stage.busiest_stops(count, 2.0 * ranges.min().unwrap_or_default().metres())
+                let mut busiest = stage.busiest_stops(count, 2.0 * ranges.min().unwrap_or_default().metres());
+                // On a very small network, leave a stop for the groups that are still to be placed at stops.
+                let mut to_come =
+                    stage.scenario.settings.groups.iter().zip(&stage.crews).filter(|(_, crew)| crew.is_none());
+                let is_wanted = |place: &Place| place.rule == Some(Rule::FarApart) && place.on == Some(Spots::Stops);
+                if to_come.any(|(other, _)| other.place.as_ref().is_some_and(is_wanted))
+                    && stage.stops.iter().all(|stop| busiest.contains(stop))
+                {
+                    busiest.pop();
+                }
+                busiest
             }
             Rule::Random => {
                 let mut spots = self.spots(key, count, stage)?;
@@ -166,7 +176,14 @@ impl Place {
                 far_apart(&self.spots(key, count, stage)?, count, &earlier, random)
             }
         };
-        if places.len() < count {
+        let is_at_stops = rule == Rule::Busiest || self.on == Some(Spots::Stops);
+        if is_at_stops && (1..count).contains(&places.len()) {
+            stage.notes.say(format!(
+                "the stops have room for only {} of the {count} {}",
+                places.len(),
+                quoted(&group.name)
+            ));
+        } else if places.len() < count {
             let problem = format!("there is room for only {}", counted(places.len(), "node"));
             return Err(stage.error(group, "count", problem, "give fewer, or choose other spots with `place.on`"));
         }

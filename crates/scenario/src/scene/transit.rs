@@ -33,7 +33,7 @@ pub struct Transit {
 }
 
 /// Reads a GTFS feed, or bus lines, which get an invented timetable.
-pub fn read_timetable(file: &Path, notes: &mut Notes) -> Result<Timetable> {
+fn read_timetable(file: &Path, notes: &mut Notes) -> Result<Timetable> {
     if file.is_file()
         && !gtfs::is_feed(file)
         && let Some(text) = Text::open(file).ok().filter(lines::is_lines)

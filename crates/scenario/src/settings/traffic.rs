@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use muletrain_core::units::Between;
 use muletrain_core::{Bytes, Span};
+use muletrain_formats::places::Volume;
 use serde::{Deserialize, Serialize};
 
 use super::{List, Written};
@@ -18,6 +19,10 @@ pub struct Traffic {
     pub interval: Option<Written<Between<Span>>>,
     /// The size of each message.
     pub size: Option<Written<Between<Bytes>>>,
+    /// What each source makes, steadily: as a file every `interval`, or as files of `size`. A site's own comes first.
+    pub volume: Option<Written<Volume>>,
+    /// Larger messages are cut into equal parts of at most this size, each a message of its own.
+    pub part: Option<Written<Bytes>>,
     /// The nodes or groups that make them. By default the group, or every node that stores.
     pub sources: Option<List>,
     /// The nodes, groups or sinks that they are for. By default the sinks, or every node if there are none.

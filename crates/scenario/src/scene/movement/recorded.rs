@@ -24,17 +24,19 @@ pub struct Recorded {
     pub max_gap: Option<Written<Span>>,
 }
 
+impl From<&Recorded> for MovementOptions {
+    fn from(Recorded { format, max_gap, .. }: &Recorded) -> Self {
+        Self { format: format.map(|format| format.0), max_gap: max_gap.map(|gap| gap.0), projection: None }
+    }
+}
+
 impl Recorded {
     pub(super) fn crew(&self, group: &Group, stage: &mut Stage) -> Result<Crew> {
         let (key, scenario) = (key(group), stage.scenario);
         if stage.transit.is_some() {
             return Err(scenario.error(&key, "a recording and a timetable keep different clocks", "use one of them"));
         }
-        let options = MovementOptions {
-            format: self.format.map(|format| format.0),
-            max_gap: self.max_gap.map(|gap| gap.0),
-            projection: stage.map.projection,
-        };
+        let options = MovementOptions { projection: stage.map.projection, ..self.into() };
         let Recording { mut names, movement, projection, span, .. } =
             Recording::read(&self.file, &options, stage.notes)?;
         match projection {

@@ -1,0 +1,99 @@
+//! The planner's tables: bytes by scheme, by site and by access point.
+
+use std::io::{self, Write};
+
+use muletrain_core::Protocol;
+use muletrain_formats::{counted, grouped, printable};
+use muletrain_scenario::offload::{Figures, Offloading, Whereabouts};
+
+use crate::show::{self, ABSENT, duration, row, size};
+
+/// The most sites, and access points, that a table lists.
+const ROWS: usize = 60;
+const FIGURES: [&str; 7] = ["data", "offloaded", "cellular", "on its way", "cellular bytes", "median latency", "95%"];
+
+fn percent(part: u64, whole: u64) -> String {
+    if whole == 0 { ABSENT.into() } else { format!("{:.1}%", 100.0 * part as f64 / whole as f64) }
+}
+
+fn cells(figures: &Figures) -> Vec<String> {
+    let Figures { bytes_created, bytes_offloaded, bytes_cellular, bytes_underway, .. } = *figures;
+    let shares = [bytes_offloaded, bytes_cellular, bytes_underway].map(|bytes| percent(bytes, bytes_created));
+    let latencies =
+        [figures.latency_median_s, figures.latency_p95_s].map(|seconds| seconds.map_or(ABSENT.into(), duration));
+    [&[size(bytes_created as f64)][..], &shares, &[size(bytes_cellular as f64)], &latencies].concat()
+}
+
+/// A place's name, and where it is.
+fn labels(place: &Whereabouts) -> Vec<String> {
+    let whereabouts = match (&place.stop, place.stop_distance_m, place.lat.zip(place.lon)) {
+        (Some(stop), Some(metres), _) if metres < 30.0 => stop.clone(),
+        (Some(stop), Some(metres), _) => format!("{metres} m from {stop}"),
+        (_, _, Some((lat, lon))) => format!("{lat:.4}, {lon:.4}"),
+        _ => String::new(),
+    };
+    vec![place.name.clone(), whereabouts]
+}
+
+/// A table of the first [`ROWS`] rows, which are in the order that `first` describes.
+fn listing(out: &mut dyn Write, header: Vec<String>, rows: Vec<Vec<String>>, first: &str) -> io::Result<()> {
+    let left_out = rows.len().saturating_sub(ROWS);
+    let mut rows: Vec<_> = std::iter::once(header).chain(rows.into_iter().take(ROWS)).collect();
+    if rows[1..].iter().all(|row| row[1].is_empty()) {
+        rows[0][1].clear();
+    }
+    show::table(out, 2, &rows)?;
+    if left_out > 0 {
+        writeln!(out, "These are the {ROWS} {first}; --json has the other {}.", grouped(left_out as u64))?;
+    }
+    Ok(())
+}
+
+pub fn write_tables(out: &mut dyn Write, results: &[(&Protocol, &Offloading)]) -> io::Result<()> {
+    let most = results.iter().rev().max_by_key(|(_, result)| result.total.bytes_offloaded);
+    let Some((scheme, best)) = most else { return Ok(()) };
+    writeln!(out, "\nThe sites' data. What misses its deadline, or is dropped, is left for the cellular link.")?;
+    let totals = results.iter().map(|(scheme, result)| row(scheme.name(), cells(&result.total)));
+    show::table(out, 1, &std::iter::once(row("scheme", FIGURES)).chain(totals).collect::<Vec<_>>())?;
+
+    let why = if results.len() > 1 { ", which offloads most (--scheme NAME shows another)" } else { "" };
+    writeln!(out, "\nBy site, with {}{why}:", scheme.name())?;
+    let mut sites: Vec<_> = best.sites.iter().collect();
+    if sites.len() > ROWS {
+        sites.sort_by_key(|site| std::cmp::Reverse(site.figures.bytes_cellular));
+    }
+    let rows =
+        sites.iter().map(|site| [labels(&site.place), vec![grouped(site.visits)], cells(&site.figures)].concat());
+    let header = row("site", ["where", "visits"].into_iter().chain(FIGURES));
+    listing(out, header, rows.collect(), "that leave most for cellular")?;
+    if !best.unreached_sites.is_empty() {
+        let names: Vec<&str> = best.unreached_sites.iter().take(ROWS).map(String::as_str).collect();
+        let (count, more) =
+            (best.unreached_sites.len(), if names.len() < best.unreached_sites.len() { ", …" } else { "" });
+        writeln!(
+            out,
+            "No bus or other carrier ever reaches {}: {}{more}.",
+            counted(count, "site"),
+            printable(&names.join(", "))
+        )?;
+    }
+    let invented = best.sites.iter().filter(|site| site.place.invented).count();
+    if invented > 0 {
+        let which =
+            if invented == best.sites.len() { "These sites".into() } else { format!("{invented} of these sites") };
+        writeln!(out, "{which} are invented; on a real map or timetable, --sites FILE gives your own.")?;
+    }
+
+    writeln!(out)?;
+    let mut access_points: Vec<_> = best.access_points.iter().collect();
+    if access_points.len() > ROWS {
+        access_points.sort_by_key(|access_point| std::cmp::Reverse(access_point.bytes));
+    }
+    let rows = access_points.iter().map(|load| {
+        let [bytes, peak] = [load.bytes, load.busiest_hour_bytes].map(|bytes| size(bytes as f64));
+        [labels(&load.place), vec![grouped(load.visits), bytes, percent(load.bytes, best.total.bytes_offloaded), peak]]
+            .concat()
+    });
+    let header = row("access point", ["where", "visits", "taken in", "share", "busiest hour"]);
+    listing(out, header, rows.collect(), "busiest")
+}

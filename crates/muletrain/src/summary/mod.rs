@@ -1,0 +1,70 @@
+//! What `inspect` says of a file that has no contacts of its own: a timetable, recorded movement or places.
+
+mod feed;
+mod movement;
+
+use std::io::Write;
+use std::path::Path;
+
+use muletrain_core::Span;
+use muletrain_formats::movement::{MovementOptions, Recording};
+use muletrain_formats::places::{Location, read_places};
+use muletrain_formats::{Notes, counted, printable};
+use muletrain_scenario::settings::Movement;
+use muletrain_scenario::{Scenario, World};
+use serde_json::json;
+
+use crate::{Failure, show};
+
+fn name_of(file: &Path) -> String {
+    file.file_name().unwrap_or(file.as_os_str()).display().to_string()
+}
+
+/// The scenario's timetable, and the fleet that runs it on the scenario's days.
+pub fn timetable(out: &mut dyn Write, file: &Path, mut scenario: Scenario, as_json: bool) -> Result<(), Failure> {
+    scenario.settings.groups.retain(|group| group.movement.is_some());
+    let mut notes = Notes::default();
+    let world = World::build(&scenario, &mut notes)?;
+    show::notes(&notes);
+    let Some(transit) = world.scene.as_ref().and_then(|scene| scene.transit.as_ref()) else { return Ok(()) };
+    let feed = feed::Feed::of(transit, ((world.end - world.start).0 as usize).div_ceil(Span::DAY.0 as usize));
+    Ok(if as_json { show::json_line(out, &feed) } else { feed.write(out, &name_of(file)) }?)
+}
+
+/// The scenario's recorded movement.
+pub fn movement(out: &mut dyn Write, scenario: &Scenario, as_json: bool) -> Result<(), Failure> {
+    for group in &scenario.settings.groups {
+        let Some(Movement::Recorded(recorded)) = &group.movement else { continue };
+        let mut notes = Notes::default();
+        let recording = Recording::read(&recorded.file, &MovementOptions::from(recorded), &mut notes)?;
+        show::notes(&notes);
+        let summary = movement::Movement::of(&recording);
+        if as_json { show::json_line(out, &summary) } else { summary.write(out, &name_of(&recorded.file)) }?;
+    }
+    Ok(())
+}
+
+/// A file of sites or access points, as it is understood.
+pub fn places(out: &mut dyn Write, file: &Path, as_json: bool) -> Result<(), Failure> {
+    let places = read_places(file)?;
+    let (mut rows, mut objects) = (vec![show::row("name", ["where", "volume", "deadline"])], Vec::new());
+    for place in &places {
+        let (mut object, whereabouts) = match &place.location {
+            Location::Earth(at) => (json!({ "lat": at.lat, "lon": at.lon }), at.to_string()),
+            Location::Plane(at) => (json!({ "x": at.x, "y": at.y }), format!("x {}, y {}", at.x, at.y)),
+            Location::Stop(stop) => (json!({ "stop": stop }), format!("the stop {stop}")),
+        };
+        object["name"] = json!(place.name);
+        object["bytes_per_day"] = json!(place.volume.map(|volume| volume.made_in(Span::DAY).0));
+        object["deadline_s"] = json!(place.deadline.map(Span::as_secs_f64));
+        objects.push(object);
+        let demands = [place.volume.map(|volume| volume.to_string()), place.deadline.map(|span| span.to_string())];
+        let demands = demands.map(|demand| demand.unwrap_or(show::ABSENT.into()));
+        rows.push(show::row(&place.name, [whereabouts].into_iter().chain(demands)));
+    }
+    if as_json {
+        return Ok(show::json_line(out, &json!({ "kind": "places", "places": objects }))?);
+    }
+    writeln!(out, "{}: {}\n", printable(&name_of(file)), counted(places.len(), "place"))?;
+    Ok(show::table(out, 2, &rows)?)
+}

@@ -1,0 +1,150 @@
+//! Real cities and recorded movement.
+
+use serde_json::{Value, json};
+
+use super::Desk;
+
+const VALLEY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/valley");
+const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data");
+
+/// A desk with the valley's `feed` and `sites.csv`, and the public `cities` and `movement`.
+fn desk(files: &[(&str, &str)]) -> Desk {
+    let desk = Desk::with(files);
+    for (folder, name) in [(VALLEY, "feed"), (VALLEY, "sites.csv"), (DATA, "cities"), (DATA, "movement")] {
+        std::os::unix::fs::symlink(format!("{folder}/{name}"), desk.0.path().join(name)).unwrap();
+    }
+    desk
+}
+
+fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap()
+}
+
+fn named<'v>(list: &'v Value, name: &str) -> &'v Value {
+    list.as_array().unwrap().iter().find(|item| item["name"] == name).unwrap()
+}
+
+/// Every byte is in one place, and the sites and the access points add up to the run's own counts.
+fn check_sums(line: &Value) {
+    let sum = |list: &str, key: &str| -> u64 {
+        line["offloading"][list].as_array().unwrap().iter().map(|item| number(&item[key])).sum()
+    };
+    let fates = ["bytes_offloaded", "bytes_cellular", "bytes_underway"].map(|key| sum("sites", key));
+    assert_eq!(fates.iter().sum::<u64>(), number(&line["bytes_created"]));
+    assert_eq!([fates[0], sum("access_points", "bytes")], [number(&line["bytes_offloaded"]); 2]);
+    assert_eq!(line["offloading"]["total"]["latency_mean_s"], line["latency_mean_s"]);
+}
+
+#[test]
+fn each_site_s_bytes_are_offloaded_or_cellular_or_on_their_way() {
+    for line in desk(&[]).json("run --gtfs feed --sites sites.csv --access-points 1 --scheme far,hsm,ubs") {
+        check_sums(&line);
+        let (offloading, site) = (&line["offloading"], |name| named(&line["offloading"]["sites"], name));
+        assert_eq!(offloading["unreached_sites"], json!(["ridge-mast"]));
+        // Of a week at 50 MB a day with a day's deadline, the last day's is not yet late.
+        let bytes = ["bytes_offloaded", "bytes_cellular", "bytes_underway"].map(|key| number(&site("ridge-mast")[key]));
+        assert_eq!(bytes, [0, 300_000_000, 50_000_000]);
+        // Its buses rest from Friday evening to Monday morning, which is within its three days.
+        assert_eq!(site("farm-weather")["offloaded_share_settled"], 1.0, "{}", line["scheme"]);
+        // Nights and Sunday are longer than its six hours.
+        let gauge = site("river-gauge");
+        assert!((0.6..0.75).contains(&gauge["offloaded_share"].as_f64().unwrap()), "{gauge}");
+        assert!(gauge["latency_p95_s"].as_f64().unwrap() <= 6.0 * 3600.0);
+        assert_eq!((&gauge["invented"], &gauge["stop"]), (&json!(false), &json!("Weir")));
+    }
+}
+
+#[test]
+fn a_file_too_large_for_any_contact_arrives_in_parts() {
+    let desk = desk(&[("camera.csv", "name,stop\ncamera,Mill\n")]);
+    let run =
+        "run feed --sites camera.csv --access-points 1 --volume 400MB/day --interval 1d --duration 3d --scheme far";
+    let offloaded = |more: &str| number(&desk.json(&format!("{run} {more}"))[0]["bytes_offloaded"]);
+    assert!(offloaded("") >= 400_000_000);
+    assert_eq!(offloaded("--set group.sites.traffic.part=1GB"), 0);
+}
+
+#[test]
+fn the_table_says_what_was_assumed_and_invented() {
+    let table = desk(&[]).output("run --gtfs feed --duration 12h --date 2025-03-04");
+    for expected in ["in 12h from Tue 2025-03-04;", "range 100m, set-up 2s", "These sites are invented", "busiest hour"]
+    {
+        assert!(table.contains(expected), "{table}");
+    }
+}
+
+#[test]
+fn the_built_in_town_has_the_planner_s_results_too() {
+    check_sums(&desk(&[]).json("run --scheme ubs --duration 3h")[0]);
+}
+
+const VANS: &str = "vehicle,time,x,y\na,0,0,0\na,100,1000,0\nb,0,1000,0\nb,100,0,0\n";
+
+#[test]
+fn recorded_movement_gives_its_contacts() {
+    let desk = desk(&[("vans.csv", VANS)]);
+    assert_eq!(desk.output("contacts --movement vans.csv --range 200m"), "start,end,a,b\n40,60,a,b\n");
+    assert_eq!(desk.json("run vans.csv --range 200m --interval 30s --scheme direct")[0]["delivered"], 1);
+}
+
+#[test]
+fn inspect_knows_each_kind_of_file() {
+    let desk = desk(&[("vans.csv", VANS), ("lines.csv", "route,lat,lon\n9,46,11\n9,46.03,11\n")]);
+    let inspect = |file: &str| desk.json(&format!("inspect {file}")).remove(0);
+    assert_eq!(named(&inspect("feed")["routes"], "1")["trips"], 7 * 2 * 42);
+    assert_eq!(inspect("lines.csv")["vehicles"].as_array().unwrap().len(), 1);
+    assert_eq!(named(&inspect("vans.csv")["tracks"], "b")["distance_m"], 1000.0);
+    assert_eq!(inspect("vans.csv --range 1km")["contacts"], 1);
+    assert_eq!(named(&inspect("sites.csv")["places"], "river-gauge")["bytes_per_day"], 20_000_000);
+}
+
+#[test]
+fn options_that_would_do_nothing_are_refused() {
+    let desk = desk(&[("vans.csv", VANS)]);
+    for (arguments, expected) in [
+        ("run --date 2025-03-04", "no feed is named"),
+        ("run --gtfs feed --date 04/03/2025", "year first"),
+        ("run --routes 1", "--routes needs"),
+        ("run --gtfs feed --max-gap 1h", "--max-gap needs"),
+        ("run --movement vans.csv --sites sites.csv", "--sites needs"),
+        ("run --gtfs vans.csv", "cannot be read as a zip"),
+    ] {
+        let error = desk.refusal(arguments);
+        assert!(error.contains(expected), "{arguments}: {error}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_public_city_offloads() {
+    for city in [
+        "--map cities/trento.osm.pbf --gtfs cities/trento.gtfs.zip --date 2024-10-01",
+        "--map cities/addison.osm.gz --gtfs cities/addison.gtfs.zip",
+        "--map cities/sao-paulo.osm.pbf --gtfs cities/sao-paulo.gtfs.zip",
+        "--gtfs cities/region-nord.gtfs",
+        "--map cities/helsinki.osm.pbf",
+        "cities/fargo-routes.csv",
+    ] {
+        for line in desk(&[]).json(&format!("run {city} --scheme far,hsm --duration 2d")) {
+            check_sums(&line);
+            assert!(number(&line["bytes_offloaded"]) > 0 && line["hops_mean"].as_f64() > Some(1.0), "{city}");
+        }
+    }
+    let error = desk(&[]).refusal("run --map cities/helsinki.osm.pbf --gtfs cities/trento.gtfs.zip");
+    assert!(error.contains("different places"), "{error}");
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_public_recording_runs() {
+    let desk = desk(&[]);
+    for file in ["bonnmotion.movements.gz", "liverpool-buses.csv", "ns2.txt", "shanghai-taxis", "sumo.fcd.xml"] {
+        let line = desk
+            .json(&format!("run --movement movement/{file} --range 100m --interval 5s --size 10kB --scheme epidemic"));
+        assert!(number(&line[0]["delivered"]) > 0, "{file}");
+        assert_eq!(desk.json(&format!("inspect movement/{file}"))[0]["kind"], "movement");
+    }
+    // It has a single node.
+    assert_eq!(desk.json("run --movement movement/external.one --scheme direct")[0]["created"], 0);
+    assert_eq!(desk.json("inspect movement/external.one --range 100m")[0]["contacts"], 0);
+}
