@@ -15,9 +15,10 @@ use clap::Parser;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Benchmark = fn(&Bench) -> Result<()>;
 
+/// `schemes` reports memory, so it comes first, while this program's own peak is still small.
 const BENCHMARKS: &[(&str, Benchmark)] = &[
-    ("peers", peers::run),
     ("schemes", schemes::run),
+    ("peers", peers::run),
     ("scaling", scaling::run),
     ("town", city::town),
     ("movement", city::movement),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use muletrain_core::{Bytes, NodeId, Span, Time};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::table::Names;
 use crate::{Error, NodeNames, Result, Row, Table, Text, quoted};
@@ -35,7 +35,7 @@ pub struct MessageRow {
 /// The messages of a file in order of time. Those of one instant keep their order.
 ///
 /// A source must be among `nodes`. So must a destination, unless there is a list of `strangers` to add it to; those
-/// are numbered after the nodes.
+/// are numbered after the nodes. A node's name spelt another way is no stranger, but a mistake.
 pub fn read_messages(
     path: &Path,
     nodes: &NodeNames,
@@ -47,11 +47,12 @@ pub fn read_messages(
     let names =
         nodes.iter().map(|(_, name)| name).chain(strangers.iter().flat_map(|list| list.iter().map(String::as_str)));
     let mut ids: FxHashMap<String, NodeId> = names.map(String::from).zip((0..).map(NodeId)).collect();
+    let spellings: FxHashSet<String> = nodes.iter().map(|(_, name)| any_spelling(name)).collect();
     let mut node = |row: &Row, column, role: &str| {
         let name = row.name(column)?;
         match (ids.get(name), &mut strangers) {
             (Some(&id), _) if id.index() < nodes.len() || column == destination => Ok(id),
-            (None, Some(strangers)) if column == destination => {
+            (None, Some(strangers)) if column == destination && !spellings.contains(&any_spelling(name)) => {
                 let id = NodeId(ids.len() as u32);
                 strangers.push(name.to_owned());
                 ids.insert(name.to_owned(), id);
@@ -86,4 +87,12 @@ pub fn read_messages(
     }
     messages.sort_by_key(|message| message.time);
     Ok(messages)
+}
+
+/// What `Depot.` and `depot`, or `7.0` and `07`, have in common.
+fn any_spelling(name: &str) -> String {
+    match name.parse::<f64>() {
+        Ok(number) => number.to_string(),
+        Err(_) => name.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase(),
+    }
 }

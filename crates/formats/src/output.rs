@@ -5,17 +5,56 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
 use crate::{Error, Result};
 
 /// A file being written. It takes its name only on [`commit`](Self::commit); dropped before that, it leaves nothing.
 ///
-/// A device or a pipe, such as `/dev/stdout`, cannot be replaced, and is written directly.
+/// A device or a pipe, such as `/dev/stdout`, cannot be replaced, and is written directly. A name that ends in `.gz`
+/// is gzipped.
 #[derive(Debug)]
 pub struct AtomicFile {
     path: PathBuf,
     /// The draft, and the file that it will replace.
     pending: Option<(PathBuf, PathBuf)>,
-    writer: BufWriter<File>,
+    writer: BufWriter<Packing>,
+}
+
+#[derive(Debug)]
+enum Packing {
+    Plain(File),
+    Gzip(GzEncoder<File>),
+}
+
+impl Packing {
+    fn for_name(path: &Path, file: File) -> BufWriter<Self> {
+        let is_gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+        let packing = if is_gzip { Self::Gzip(GzEncoder::new(file, Compression::fast())) } else { Self::Plain(file) };
+        BufWriter::with_capacity(1 << 16, packing)
+    }
+
+    fn file(&self) -> &File {
+        match self {
+            Self::Plain(file) => file,
+            Self::Gzip(encoder) => encoder.get_ref(),
+        }
+    }
+}
+
+impl Write for Packing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.write(bytes),
+            Self::Gzip(encoder) => encoder.write(bytes),
+        }
+    }
+
+    /// A file has no buffer, and a packed one is no use until it is finished.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl AtomicFile {
@@ -28,7 +67,7 @@ impl AtomicFile {
         static DRAFTS: AtomicU64 = AtomicU64::new(0);
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|about| !about.is_file()) {
-            let writer = BufWriter::new(File::options().write(true).open(path)?);
+            let writer = Packing::for_name(path, File::options().write(true).open(path)?);
             return Ok(Self { path: path.to_owned(), pending: None, writer });
         }
         // Through a symbolic link, the file that it points to is the one replaced.
@@ -41,9 +80,10 @@ impl AtomicFile {
                 file => break (draft, file?),
             }
         };
-        let started = Self { path: path.to_owned(), pending: Some((draft, target)), writer: BufWriter::new(file) };
+        let started =
+            Self { path: path.to_owned(), pending: Some((draft, target)), writer: Packing::for_name(path, file) };
         if let Some(about) = existing {
-            started.writer.get_ref().set_permissions(about.permissions())?;
+            started.writer.get_ref().file().set_permissions(about.permissions())?;
         }
         Ok(started)
     }
@@ -60,8 +100,11 @@ impl AtomicFile {
 
     fn finish(&mut self) -> io::Result<()> {
         self.writer.flush()?;
+        if let Packing::Gzip(encoder) = self.writer.get_mut() {
+            encoder.try_finish()?;
+        }
         if let Some((draft, target)) = &self.pending {
-            self.writer.get_ref().sync_all()?;
+            self.writer.get_ref().file().sync_all()?;
             fs::rename(draft, target)?;
         }
         self.pending = None;

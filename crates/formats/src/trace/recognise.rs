@@ -52,7 +52,11 @@ fn identifies(format: TraceFormat, cells: &[String]) -> bool {
 pub(super) fn rows(text: Text, format: TraceFormat) -> Result<Table> {
     let file = text.file().to_owned();
     Table::without_header(text, |cells| resembles(format, cells))?.ok_or_else(|| {
-        Error::new(format!("has no rows of the form `{}`", format.layout()), "check --format").in_file(file)
+        Error::new(
+            format!("has no rows of the form `{}`", format.layout()),
+            "--format names the form of the input; correct it, or leave it out",
+        )
+        .in_file(file)
     })
 }
 

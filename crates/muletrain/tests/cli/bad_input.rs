@@ -8,12 +8,14 @@ fn bad_input_is_named_before_anything_runs() {
         ("m.csv", "time,source,destination,size\n1,bus,roof,10\n2,tram,roof,10\n"),
         ("typo.toml", "contacts.file = 't.csv'\n[parameters]\nubs.windw = 3\n"),
         ("sink.toml", "contacts.file = 't.csv'\n[[group]]\nname = 'aps'\nnodes = 'roof'\nsink = 'net'\n"),
+        ("case.csv", "time,source,destination,size\n1,bus,ROOF,10\n"),
         ("from-sink.csv", "time,source,destination,size\n1,net,bus,10\n"),
     ]);
     for (arguments, expected) in [
         ("--contacts backwards.csv", "backwards.csv:3: the contact ends at 3, before it starts at 9"),
         ("--contacts missing.csv", "missing.csv: cannot be read"),
         ("--contacts t.csv --messages m.csv", "m.csv:3: the source `tram` is not among the nodes"),
+        ("--contacts t.csv --messages case.csv", "case.csv:2: the destination `ROOF` is not among the nodes"),
         ("--rate 0kB/s", "a rate of zero"),
         ("--buffer -1MB", "is negative"),
         ("--buffer 10", "has no unit"),
@@ -38,7 +40,7 @@ fn bad_input_is_named_before_anything_runs() {
         let error = desk.refusal(&format!("run {arguments} --events events.csv"));
         assert!(error.contains(expected), "{arguments}: {error}");
     }
-    assert_eq!(std::fs::read_dir(desk.0.path()).unwrap().count(), 6, "a file was left behind");
+    assert_eq!(std::fs::read_dir(desk.0.path()).unwrap().count(), 7, "a file was left behind");
 }
 
 #[test]

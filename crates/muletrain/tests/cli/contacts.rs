@@ -10,6 +10,15 @@ fn contacts_are_written_merged_in_either_form() {
 }
 
 #[test]
+fn a_name_that_ends_in_gz_is_gzipped() {
+    let desk = Desk::with(&[("t.txt", "2 1 10 20\n")]);
+    desk.output("contacts t.txt --out c.csv.gz");
+    assert!(std::fs::read(desk.0.path().join("c.csv.gz")).unwrap().starts_with(&[0x1f, 0x8b]));
+    assert_eq!(desk.output("contacts c.csv.gz"), "start,end,a,b\n10,20,1,2\n");
+    assert!(desk.refusal("contacts t.txt --format one").contains("--format names the form of the input"));
+}
+
+#[test]
 fn an_input_is_never_overwritten() {
     let desk = Desk::with(&[("t.txt", "2 1 10 20\n")]);
     assert!(desk.refusal("contacts t.txt --out ./t.txt").contains("is an input too"));
