@@ -70,10 +70,12 @@ pub fn movement(bench: &Bench) -> Result<()> {
     };
     println!("| Epidemic on | contacts | CPU (s) | µs a contact | memory (MB) |\n|---|--:|--:|--:|--:|");
     let (small, _) = row(bench, "1,000 nodes for a day", &with("streets.toml", ""))?;
-    row(bench, "1,000 nodes for 30 days", &with("streets.toml", "--duration 30d"))?;
     let tenfold = "--nodes 10000 --set map.town.width=30.4km --set map.town.height=30.4km";
     let (large, memory) = row(bench, "10,000 nodes for a day", &with("streets.toml", tenfold))?;
     row(bench, "a dense crowd", &with("crowd.toml", ""))?;
+    for (name, duration) in [("the built-in town for a day", "1d"), ("the built-in town for 30 days", "30d")] {
+        row(bench, name, &["--duration", duration].map(String::from))?;
+    }
     if let Some(data) = &bench.data {
         let [map, feed] =
             ["trento.osm.pbf", "trento.gtfs.zip"].map(|file| data.join("cities").join(file).display().to_string());

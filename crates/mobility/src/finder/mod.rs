@@ -140,7 +140,7 @@ impl<'a> ContactFinder<'a> {
             self.alarms.pop();
             let node = &mut self.nodes[id as usize];
             if node.parked_until.take().is_some() {
-                self.parked.remove(Area::around(id, node.pieces[node.current.start].from, node.margin));
+                self.parked.remove(Area::at(id, node.pieces[node.current.start].from, node.margin));
                 self.links.watch_again(NodeId(id));
             }
             self.awake.push(id);
@@ -165,18 +165,18 @@ impl<'a> ContactFinder<'a> {
             if piece.end > long_after && settled && piece.is_wait() {
                 node.current.end += 1;
                 node.parked_until = Some(piece.end);
-                self.parked.insert(Area::around(id, piece.from, node.margin));
+                self.parked.insert(Area::at(id, piece.from, node.margin));
                 self.alarms.push(Reverse((piece.end, id)));
                 return false;
             }
-            let mut area = Area::empty(id);
-            for piece in node.pieces[node.current.start..].iter().take_while(|piece| piece.start < slab.end) {
-                area.cover(piece.at(piece.start.max(slab.start)), piece.at(piece.end.min(slab.end)));
-                node.current.end += 1;
-            }
-            if !node.current.is_empty() {
+            if piece.start < slab.end {
+                let within = node.pieces[node.current.start..].iter().take_while(|piece| piece.start < slab.end);
+                let lines = within.map(|piece| {
+                    node.current.end += 1;
+                    [piece.at(piece.start.max(slab.start)), piece.at(piece.end.min(slab.end))]
+                });
+                self.areas.push(Area::around(id, lines, node.margin));
                 pieces += node.current.len();
-                self.areas.push(area.grown(node.margin));
             }
             true
         });

@@ -17,43 +17,33 @@ pub(super) struct Area {
     high: [f32; 2],
 }
 
-/// `f32::min` without its care for NaN, which costs several instructions.
+/// `min` without its care for NaN, which costs several instructions.
 #[inline]
-fn least(x: f32, y: f32) -> f32 {
+fn least<T: PartialOrd>(x: T, y: T) -> T {
     if x < y { x } else { y }
 }
 
 #[inline]
-fn greatest(x: f32, y: f32) -> f32 {
+fn greatest<T: PartialOrd>(x: T, y: T) -> T {
     if x > y { x } else { y }
 }
 
 impl Area {
+    /// The box around some straight lines, grown by `margin` and by what rounding of places and instants may lose.
     #[inline]
-    pub fn empty(node: u32) -> Self {
-        Self { node, low: [f32::MAX; 2], high: [f32::MIN; 2] }
-    }
-
-    pub fn around(node: u32, place: Point, margin: f64) -> Self {
-        let mut area = Self::empty(node);
-        area.cover(place, place);
-        area.grown(margin)
-    }
-
-    #[inline]
-    pub fn cover(&mut self, from: Point, to: Point) {
-        for (axis, p, q) in [(0, from.x as f32, to.x as f32), (1, from.y as f32, to.y as f32)] {
-            self.low[axis] = least(self.low[axis], least(p, q));
-            self.high[axis] = greatest(self.high[axis], greatest(p, q));
+    pub fn around(node: u32, lines: impl Iterator<Item = [Point; 2]>, margin: f64) -> Self {
+        let (mut low, mut high) = (Point::new(f64::MAX, f64::MAX), Point::new(f64::MIN, f64::MIN));
+        for [p, q] in lines {
+            low = Point::new(least(low.x, least(p.x, q.x)), least(low.y, least(p.y, q.y)));
+            high = Point::new(greatest(high.x, greatest(p.x, q.x)), greatest(high.y, greatest(p.y, q.y)));
         }
+        let out = |edge: f64, side: f64| (edge + side * (margin + 0.02 + (edge.abs() + margin) * 1e-6)) as f32;
+        Self { node, low: [out(low.x, -1.0), out(low.y, -1.0)], high: [out(high.x, 1.0), out(high.y, 1.0)] }
     }
 
-    /// Larger by `margin` on every side, and by what rounding of places and instants may have lost.
-    #[inline]
-    pub fn grown(self, margin: f64) -> Self {
-        let pad = |edge: f32| margin as f32 + 0.02 + 4.0 * f32::EPSILON * (edge.abs() + margin as f32);
-        let Self { node, low: [west, south], high: [east, north] } = self;
-        Self { node, low: [west - pad(west), south - pad(south)], high: [east + pad(east), north + pad(north)] }
+    /// The box of a node that stands still.
+    pub fn at(node: u32, place: Point, margin: f64) -> Self {
+        Self::around(node, std::iter::once([place; 2]), margin)
     }
 
     fn entry(self) -> Entry {
