@@ -33,6 +33,13 @@ impl Error {
         }))
     }
 
+    /// A failure that is no fault of the input, such as another program's.
+    pub fn outside(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        let mut error = Self::new(problem, remedy);
+        error.0.bad_input = false;
+        error
+    }
+
     /// Names the file, unless one is named already.
     pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
         self.0.file.get_or_insert_with(|| file.as_ref().to_owned());

@@ -112,7 +112,8 @@ impl ScenarioOptions {
 
     /// The scenario file or the defaults, under the options, under `--set`.
     pub fn scenario(&self, workload: &WorkloadOptions) -> Result<Scenario> {
-        let (mut scenario, mut trace, mut city) = (Scenario::default(), self.contacts.clone(), self.city.clone());
+        let (mut scenario, mut named) = (Scenario::default(), self.clone());
+        let Self { contacts: trace, city, .. } = &mut named;
         if let Some((file, input)) = self.input() {
             let name_as = |slot: &mut Option<PathBuf>, what: &str, option: &str| {
                 let problem = format!("is taken for {what}, and {option} names another");
@@ -121,14 +122,23 @@ impl ScenarioOptions {
             };
             match input {
                 Input::Scenario => scenario = Scenario::load(file)?,
-                Input::Trace => name_as(&mut trace, "a trace", "--contacts")?,
+                Input::Trace => name_as(trace, "a trace", "--contacts")?,
                 Input::Timetable => name_as(&mut city.gtfs, "a timetable", "--gtfs")?,
                 Input::Map(_) => name_as(&mut city.map, "a map", "--map")?,
                 Input::Movement => name_as(&mut city.movement, "movement", "--movement")?,
                 Input::Places => name_as(&mut city.sites, "sites", "--sites")?,
             }
         }
-        city.name_inputs(&mut scenario.settings)?;
+        named.name_inputs(&mut scenario)?;
+        scenario.default_to_built_in();
+        named.apply(workload, &mut scenario)?;
+        Ok(scenario)
+    }
+
+    /// Applies the options that name input files, which decide which built-in groups there are for the rest to change.
+    pub fn name_inputs(&self, scenario: &mut Scenario) -> Result<()> {
+        self.city.name_inputs(&mut scenario.settings)?;
+        let trace = &self.contacts;
         let contacts = &mut scenario.settings.contacts;
         contacts.file = trace.clone().or(contacts.file.take());
         // The file's `format` is that of its own trace.
@@ -136,21 +146,21 @@ impl ScenarioOptions {
             self.format.and_then(Format::of_trace).map(Written).or(contacts.format.filter(|_| trace.is_none()));
         contacts.scan_period = self.scan_period.map_or(contacts.scan_period, Written);
         contacts.passers_by |= self.passers_by;
-        // The input files decide which built-in groups there are for the other keys to change.
         let mut inputs = self.set.iter().filter(|(key, _)| key.ends_with(".file") && !key.starts_with("group."));
-        inputs.try_for_each(|(key, value)| scenario.set(key, value))?;
-        scenario.default_to_built_in();
+        inputs.try_for_each(|(key, value)| scenario.set(key, value))
+    }
 
+    /// Applies the rest.
+    pub fn apply(&self, workload: &WorkloadOptions, scenario: &mut Scenario) -> Result<()> {
         scenario.warm_up_may_go &= workload.warm_up.is_none();
         let settings = &mut scenario.settings;
-        city.apply(self.format.and_then(Format::of_movement), settings)?;
+        self.city.apply(self.format.and_then(Format::of_movement), settings)?;
         settings.duration = self.duration.map(Written).or(settings.duration);
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.moving_nodes = self.nodes.or(settings.moving_nodes);
         settings.set_every_radio(self.range, self.rate, self.setup);
         workload.apply(settings);
-        self.set.iter().try_for_each(|(key, value)| scenario.set(key, value))?;
-        Ok(scenario)
+        self.set.iter().try_for_each(|(key, value)| scenario.set(key, value))
     }
 }
 

@@ -7,9 +7,10 @@ use muletrain_core::suggest;
 use muletrain_formats::trace::Trace;
 use muletrain_formats::{Error, Result, Text, gtfs, movement, quoted};
 use serde::Deserialize;
-use toml::Value;
 use toml::de::{DeTable, DeValue};
+use toml::{Spanned, Value};
 
+use crate::document::{Document, explain};
 use crate::settings::Settings;
 
 /// The largest scenario file, in bytes.
@@ -49,20 +50,15 @@ impl Scenario {
 
     /// Reads the text of a scenario file. Paths in it are relative to the folder of `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-        let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) as u64 + 1;
-        let located = |error: Error, cause: &toml::de::Error| match cause.span() {
-            Some(span) => error.in_file(path).at_line(line_at(span.start)),
-            None => error.in_file(path),
-        };
-        let document = DeTable::parse(text).map_err(|cause| {
-            let remedy = "a scenario file is TOML, with text and quantities in quotes, as in buffer = \"10MB\"";
-            located(Error::new(cause.message().trim(), remedy), &cause)
-        })?;
-        let mut lines = BTreeMap::new();
-        find_keys(document.get_ref(), "", &mut |key, offset| _ = lines.insert(key, line_at(offset)));
-        let mut settings = Settings::deserialize(toml::Deserializer::from(document))
-            .map_err(|cause| located(explain(cause.message()), &cause))?;
+        let document = Document::new(text, path);
+        Self::from_table(&document, document.table()?)
+    }
+
+    /// Reads a scenario that is one table of a document.
+    pub fn from_table(document: &Document, table: Spanned<DeTable>) -> Result<Self> {
+        let (path, mut lines) = (document.path, BTreeMap::new());
+        find_keys(table.get_ref(), "", &mut |key, offset| _ = lines.insert(key, document.line_at(offset)));
+        let mut settings: Settings = document.read(table)?;
         for file in settings.paths_mut() {
             *file = path.with_file_name("").join(&file);
         }
@@ -103,6 +99,12 @@ impl Scenario {
             value.parse().map_or_else(|_| as_text(), |typed| with(typed).or_else(|error| as_text().or(Err(error))));
         self.settings = set.map_err(|error| Error::new(format!("{key}: {}", error.problem()), error.remedy()))?;
         Ok(())
+    }
+
+    /// The value of the setting with this dotted key, as [`set`](Self::set) takes it, if it has one.
+    pub fn get(&self, key: &str) -> Option<String> {
+        let settings = Value::try_from(&self.settings).ok()?;
+        get(&settings, key).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
     }
 
     fn set_parameter(&mut self, key: &str, value: &str) {
@@ -229,23 +231,5 @@ fn put(node: &mut Value, path: &[&str], value: &Value) -> Result<()> {
                 .try_for_each(|item| put(item, rest, value))
         }
         _ => Err(Error::new(format!("there is no {} within a single value", quoted(step)), "shorten the key")),
-    }
-}
-
-/// Serde's complaint in users' terms, with the nearest name.
-fn explain(message: &str) -> Error {
-    let mut names = message.split('`').skip(1).step_by(2);
-    match (message.split(" `").next(), names.next()) {
-        (Some("unknown field"), Some(key)) => {
-            Error::new(format!("unknown key {}", quoted(key)), suggest::remedy(key, names))
-        }
-        (Some("unknown variant"), Some(word)) => {
-            Error::new(format!("unknown value {}", quoted(word)), suggest::remedy(word, names))
-        }
-        (Some("missing field"), Some(key)) => Error::new(format!("the key `{key}` is missing"), "add it"),
-        _ => Error::new(
-            message.trim().replace("u64", "a whole number, zero or more").replace("struct ", "a table of keys for "),
-            "",
-        ),
     }
 }

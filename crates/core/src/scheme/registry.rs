@@ -12,6 +12,7 @@ use crate::{Tag, suggest};
 #[derive(Clone)]
 pub struct Protocol {
     name: Arc<str>,
+    fingerprint: Arc<str>,
     parameters: Arc<[Parameter]>,
     pub(crate) blueprint: Arc<dyn Blueprint>,
     /// The options that apply to every scheme.
@@ -21,12 +22,23 @@ pub struct Protocol {
 impl Protocol {
     /// A scheme that is used directly, with no registry.
     pub fn new(name: &str, scheme: impl Rule, options: Options) -> Self {
-        Self { name: name.into(), parameters: Arc::new([]), blueprint: Arc::new(scheme), options }
+        Self {
+            name: name.into(),
+            fingerprint: "".into(),
+            parameters: Arc::new([]),
+            blueprint: Arc::new(scheme),
+            options,
+        }
     }
 
     /// The scheme's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// See [`SchemeInfo::fingerprint`].
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
     }
 
     /// Every parameter and option that was read from the settings, with its value.
@@ -75,6 +87,9 @@ pub struct SchemeInfo {
     pub name: String,
     /// What it does, in a line.
     pub about: String,
+    /// For a scheme that is loaded at run time, text that changes whenever its code does, such as a hash of its file.
+    /// A study then runs it again. One that is compiled in needs none.
+    pub fingerprint: String,
     acks: Acks,
     build: Arc<Build>,
 }
@@ -88,7 +103,7 @@ impl SchemeInfo {
         build: impl Fn(&mut Parameters) -> Result<S, SettingError> + Send + Sync + 'static,
     ) -> Self {
         let build = Arc::new(move |parameters: &mut Parameters| Ok(Arc::new(build(parameters)?) as Arc<dyn Blueprint>));
-        Self { name: name.to_owned(), about: about.to_owned(), acks, build }
+        Self { name: name.to_owned(), about: about.to_owned(), fingerprint: String::new(), acks, build }
     }
 
     /// The scheme under the settings that apply to it.
@@ -96,7 +111,8 @@ impl SchemeInfo {
         let mut parameters = Parameters::new(&self.name, settings);
         let blueprint = (self.build)(&mut parameters)?;
         let options = Options::read(&mut parameters, self.acks)?;
-        Ok(Protocol { name: self.name.as_str().into(), parameters: parameters.declared.into(), blueprint, options })
+        let (name, fingerprint) = (self.name.as_str().into(), self.fingerprint.as_str().into());
+        Ok(Protocol { name, fingerprint, parameters: parameters.declared.into(), blueprint, options })
     }
 
     /// Its own parameters, then the options that every scheme has.

@@ -2,7 +2,7 @@
 
 use muletrain_core::scheme::SettingError;
 use muletrain_core::schemes::COMPARED;
-use muletrain_core::{Protocol, Registry, suggest};
+use muletrain_core::{Protocol, Registry, Span, suggest};
 use muletrain_formats::{Notes, Result, quoted};
 
 use crate::Scenario;
@@ -65,6 +65,10 @@ impl Scenario {
         let mut resolved = self.clone();
         let settings = &mut resolved.settings;
         settings.schemes = List(schemes.iter().map(|scheme| scheme.name().to_owned()).collect());
+        if let Some(duration) = settings.duration.filter(|_| self.warm_up_may_go) {
+            settings.warm_up.0 = if duration.0 < settings.warm_up.0 * 2 { Span::ZERO } else { settings.warm_up.0 };
+            resolved.warm_up_may_go = false;
+        }
         settings.parameters.0.clear();
         for scheme in schemes.iter().chain(of_groups.iter().flatten()) {
             let values = scheme.parameters().iter().map(|p| (format!("{}.{}", scheme.name(), p.name), p.value.clone()));

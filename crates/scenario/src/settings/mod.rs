@@ -117,7 +117,7 @@ impl Settings {
     }
 
     /// Every path. Those in a scenario file are relative to it, and all are inputs of a run.
-    pub(crate) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+    pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let traffic = self.traffic.iter_mut().filter_map(|traffic| traffic.file.as_mut());
         let layers = self.map.layers.iter_mut().flatten().map(|layer| &mut layer.file);
         let interests = self.interests.iter_mut().filter_map(|interest| interest.file.as_mut());
@@ -135,11 +135,15 @@ impl Settings {
 
     /// These settings with whatever cannot change the contacts put back to its default. A new setting counts as
     /// changing them until it is named here.
-    pub(crate) fn for_contacts(&self) -> Self {
+    pub fn for_contacts(&self) -> Self {
         let Self { seed, schemes, warm_up, cool_down, buffer, ttl, traffic, parameters, .. } = Self::default();
         let seed = if self.contacts.file.is_some() { seed } else { self.seed };
         let bare = |group: &Group| Group { buffer: None, scheme: None, traffic: None, ..group.clone() };
         let groups = self.groups.iter().map(bare).collect();
-        Self { seed, schemes, warm_up, cool_down, buffer, ttl, traffic, parameters, groups, ..self.clone() }
+        let mut bare =
+            Self { seed, schemes, warm_up, cool_down, buffer, ttl, traffic, parameters, groups, ..self.clone() };
+        // Only a trace that records bytes in place of durations depends on the rate.
+        bare.set_every_radio(None, self.contacts.file.is_none().then(|| Self::default().rate.0), None);
+        bare
     }
 }

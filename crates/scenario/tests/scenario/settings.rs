@@ -98,4 +98,5 @@ fn only_what_changes_contacts_needs_another_world() {
     };
     assert!(shares(TOWN, "group.sites.buffer", "1MB") && shares(TOWN, "acks", "none") && shares(TOWN, "seed", "2"));
     assert!(!shares(TOWN, "contacts.scan_period", "2min") && !shares("", "seed", "2"));
+    assert!(shares("", "rate", "1MB/s") && !shares(TOWN, "rate", "1MB/s"));
 }

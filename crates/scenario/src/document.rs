@@ -1,0 +1,68 @@
+//! A TOML file of ours: a scenario, or a file that holds scenarios.
+
+use std::path::Path;
+
+use muletrain_core::suggest;
+use muletrain_formats::{Error, Result, quoted};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::DeTable;
+
+/// The text of a TOML file. Its errors name the line.
+pub struct Document<'a> {
+    /// The text.
+    pub text: &'a str,
+    /// The file. Paths in the text are relative to its folder.
+    pub path: &'a Path,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> Document<'a> {
+    /// The text of the file at `path`.
+    pub fn new(text: &'a str, path: &'a Path) -> Self {
+        Self { text, path, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() }
+    }
+
+    /// The line of the byte at this offset.
+    pub fn line_at(&self, offset: usize) -> u64 {
+        self.line_ends.partition_point(|end| *end < offset) as u64 + 1
+    }
+
+    fn located(&self, error: Error, cause: &toml::de::Error) -> Error {
+        match cause.span() {
+            Some(span) => error.in_file(self.path).at_line(self.line_at(span.start)),
+            None => error.in_file(self.path),
+        }
+    }
+
+    /// The table at its top.
+    pub fn table(&self) -> Result<Spanned<DeTable<'a>>> {
+        DeTable::parse(self.text).map_err(|cause| {
+            let remedy = "the file is TOML, with text and quantities in quotes, as in buffer = \"10MB\"";
+            self.located(Error::new(cause.message().trim(), remedy), &cause)
+        })
+    }
+
+    /// What one of its tables holds.
+    pub fn read<'t, T: Deserialize<'t>>(&self, table: Spanned<DeTable<'t>>) -> Result<T> {
+        T::deserialize(toml::Deserializer::from(table)).map_err(|cause| self.located(explain(cause.message()), &cause))
+    }
+}
+
+/// Serde's complaint in users' terms, with the nearest name.
+pub(crate) fn explain(message: &str) -> Error {
+    let mut names = message.split('`').skip(1).step_by(2);
+    match (message.split(" `").next(), names.next()) {
+        (Some("unknown field"), Some(key)) => {
+            Error::new(format!("unknown key {}", quoted(key)), suggest::remedy(key, names))
+        }
+        (Some("unknown variant"), Some(word)) => {
+            Error::new(format!("unknown value {}", quoted(word)), suggest::remedy(word, names))
+        }
+        (Some("missing field"), Some(key)) => Error::new(format!("the key `{key}` is missing"), "add it"),
+        _ => Error::new(
+            message.trim().replace("u64", "a whole number, zero or more").replace("struct ", "a table of keys for "),
+            "",
+        ),
+    }
+}
