@@ -59,6 +59,8 @@ pub struct StoredCopy {
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     messages: Vec<Message>,
+    /// Apart from the rest, because they are read far more often.
+    destinations: Vec<NodeId>,
     vacant: Vec<MessageId>,
     addressed: NodeMap<BitSet>,
 }
@@ -68,9 +70,11 @@ impl Catalog {
     pub fn insert(&mut self, message: Message) -> MessageId {
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.messages.push(message);
+            self.destinations.push(message.destination);
             MessageId(self.messages.len() as u32 - 1)
         });
         self.messages[id.index()] = message;
+        self.destinations[id.index()] = message.destination;
         self.addressed.get_or_insert_with(message.destination, BitSet::new).insert(id.0);
         id
     }
@@ -80,6 +84,11 @@ impl Catalog {
         if self.addressed.get_or_insert_with(self.messages[id.index()].destination, BitSet::new).remove(id.0) {
             self.vacant.push(id);
         }
+    }
+
+    #[inline]
+    pub(crate) fn destination(&self, id: MessageId) -> NodeId {
+        self.destinations[id.index()]
     }
 
     /// The messages that are addressed to a node.

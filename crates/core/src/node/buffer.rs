@@ -2,46 +2,43 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
+use super::slot_sets::{FEW, SlotSets, slots_in};
 use crate::collections::BitSet;
 use crate::scheme::DropOrder;
-use crate::{Bytes, Catalog, MessageId, NodeId, StoredCopy};
-
-/// Up to this many copies, going through them all beats keeping indexes.
-const FEW: usize = 32;
+use crate::{Bytes, Catalog, MessageId, StoredCopy};
 
 /// Where a copy is kept. It stays there until it is removed.
 pub(super) type Slot = u32;
 const NO_SLOT: Slot = u32::MAX;
 
-/// What is read most often about a slot, kept apart so that a small buffer's entries fit a few cache lines.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
-    pub message: MessageId,
-    pub destination: NodeId,
+/// The serial of no copy, which marks a vacant slot.
+const VACANT: u64 = u64::MAX;
+
+/// A slot's contents: exactly one cache line.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Entry {
+    copy: StoredCopy,
     earlier: Slot,
     later: Slot,
 }
-
-const VACANT: Entry =
-    Entry { message: MessageId(u32::MAX), destination: NodeId(u32::MAX), earlier: NO_SLOT, later: NO_SLOT };
 
 /// A node's copies.
 #[derive(Clone, Debug)]
 pub struct Buffer {
     entries: Vec<Entry>,
-    copies: Vec<StoredCopy>,
     earliest: Slot,
     latest: Slot,
     /// The first vacant slot; the others are chained to it.
     vacant: Slot,
+    drop: DropOrder,
     len: usize,
     used: Bytes,
     capacity: Bytes,
-    drop: DropOrder,
-    /// Kept once the buffer [is large](Self::is_large).
-    slots: FxHashMap<MessageId, Slot>,
+    /// The index until the buffer [is large](Self::is_large).
+    pub(super) sets: SlotSets,
+    /// The index from then on: slots by message.
+    slots: Vec<Slot>,
     /// Kept unless the drop order is by arrival.
     by_drop_key: BTreeSet<(i64, u64, Slot)>,
 }
@@ -50,15 +47,15 @@ impl Buffer {
     pub(super) fn new(capacity: Bytes, drop: DropOrder) -> Self {
         Self {
             entries: Vec::new(),
-            copies: Vec::new(),
             earliest: NO_SLOT,
             latest: NO_SLOT,
             vacant: NO_SLOT,
+            drop,
             len: 0,
             used: Bytes::ZERO,
             capacity,
-            drop,
-            slots: FxHashMap::default(),
+            sets: SlotSets::new(),
+            slots: Vec::new(),
             by_drop_key: BTreeSet::new(),
         }
     }
@@ -94,75 +91,46 @@ impl Buffer {
 
     /// Its copies, earliest arrived first.
     pub fn iter(&self) -> impl Iterator<Item = &StoredCopy> {
-        self.entries().map(|(slot, _)| self.copy(slot))
+        let first = self.entries.get(self.earliest as usize);
+        std::iter::successors(first, |entry| self.entries.get(entry.later as usize)).map(|entry| &entry.copy)
     }
 
     /// Whether it has ever held more than a few copies.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_large(&self) -> bool {
         self.entries.len() > FEW
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(&self, slot: Slot) -> &StoredCopy {
-        &self.copies[slot as usize]
+        &self.entries[slot as usize].copy
     }
 
-    #[inline]
-    pub(super) fn is_occupied(&self, slot: Slot) -> bool {
-        self.entries[slot as usize].message != VACANT.message
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot_of(&self, message: MessageId) -> Option<Slot> {
         if self.is_large() {
-            return self.slots.get(&message).copied();
+            return self.slots.get(message.index()).copied().filter(|slot| *slot != NO_SLOT);
         }
-        self.entries.iter().position(|entry| entry.message == message).map(|slot| slot as Slot)
+        slots_in(self.sets.holding(message)).find(|slot| self.copy(*slot).message == message)
     }
 
-    /// Whether some copy is addressed to a node. For small buffers only.
+    /// Calls `visit` with the messages that are `held` here and also set in `mask(word index)`. It goes by the
+    /// copies or by the words, whichever is quicker.
     #[inline]
-    pub(super) fn has_for(&self, destination: NodeId) -> bool {
-        self.entries.iter().fold(false, |found, entry| found | (entry.destination == destination))
-    }
-
-    /// The occupied slots, earliest arrived first.
-    #[inline]
-    pub(super) fn entries(&self) -> impl Iterator<Item = (Slot, &Entry)> {
-        let mut next = self.earliest;
-        std::iter::from_fn(move || {
-            let entry = self.entries.get(next as usize)?;
-            Some((std::mem::replace(&mut next, entry.later), entry))
-        })
-    }
-
-    /// Calls `visit` with the messages in `among`, a subset of those held, that are also set in `mask(word index)`.
-    /// It goes by the copies or by the words, whichever are fewer.
-    #[inline]
-    pub(super) fn for_each_within(
-        &self,
-        among: &BitSet,
-        mask: impl Fn(usize) -> u64,
-        mut visit: impl FnMut(MessageId),
-    ) {
-        if self.len >= among.words() / 2 {
-            return among.for_each_within(mask, |message| visit(MessageId(message)));
+    pub(super) fn for_each_within(&self, held: &BitSet, mask: impl Fn(usize) -> u64, mut visit: impl FnMut(MessageId)) {
+        if self.len * 4 >= held.words() {
+            return held.for_each_within(mask, |message| visit(MessageId(message)));
         }
-        for (_, entry) in self.entries() {
-            let word = entry.message.index() / 64;
-            if (among.word(word) & mask(word)) >> (entry.message.0 % 64) & 1 != 0 {
-                visit(entry.message);
-            }
-        }
+        let messages = self.iter().map(|copy| copy.message);
+        messages.filter(|message| mask(message.index() / 64) >> (message.0 % 64) & 1 != 0).for_each(visit);
     }
 
     /// The occupied slots in the order of the `drop` option.
-    #[inline]
+    #[inline(always)]
     pub(super) fn in_drop_order(&self) -> impl Iterator<Item = Slot> {
         let backwards = self.drop == DropOrder::Latest;
         let mut next = if backwards { self.latest } else { self.earliest };
-        let mut keyed = (!self.by_drop_key.is_empty()).then(|| self.by_drop_key.iter());
+        let mut keyed = self.is_keyed().then(|| self.by_drop_key.iter());
         std::iter::from_fn(move || match &mut keyed {
             Some(keyed) => keyed.next().map(|(_, _, slot)| *slot),
             None => {
@@ -172,11 +140,19 @@ impl Buffer {
         })
     }
 
-    #[inline]
-    fn drop_key(&self, slot: Slot, catalog: &Catalog) -> Option<(i64, u64, Slot)> {
-        if matches!(self.drop, DropOrder::Earliest | DropOrder::Latest) {
-            return None;
-        }
+    /// The first slot [in drop order](Self::in_drop_order), of a buffer that is not empty.
+    #[inline(always)]
+    pub(super) fn first_to_drop(&self) -> Slot {
+        if self.drop == DropOrder::Earliest { self.earliest } else { self.in_drop_order().next().unwrap_or(NO_SLOT) }
+    }
+
+    #[inline(always)]
+    fn is_keyed(&self) -> bool {
+        !matches!(self.drop, DropOrder::Earliest | DropOrder::Latest)
+    }
+
+    #[inline(never)]
+    fn set_drop_key(&mut self, slot: Slot, catalog: &Catalog, present: bool) {
         let copy = self.copy(slot);
         let key = match self.drop {
             DropOrder::Oldest => catalog[copy.message].created.0,
@@ -184,70 +160,85 @@ impl Buffer {
             DropOrder::MostForwarded => -i64::from(copy.forwards),
             _ => -(copy.size.0 as i64),
         };
-        Some((key, copy.serial, slot))
+        let key = (key, copy.serial, slot);
+        if present {
+            self.by_drop_key.insert(key)
+        } else {
+            self.by_drop_key.remove(&key)
+        };
     }
 
     /// Adds a copy as the latest arrived.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, copy: StoredCopy, catalog: &Catalog) {
         if self.vacant == NO_SLOT {
             self.grow();
         }
         let slot = self.vacant;
-        let entry =
-            Entry { message: copy.message, destination: copy.destination, earlier: self.latest, later: NO_SLOT };
-        self.vacant = std::mem::replace(&mut self.entries[slot as usize], entry).later;
-        self.copies[slot as usize] = copy;
+        let entry = &mut self.entries[slot as usize];
+        self.vacant = entry.later;
+        *entry = Entry { copy, earlier: self.latest, later: NO_SLOT };
         *self.entries.get_mut(self.latest as usize).map_or(&mut self.earliest, |last| &mut last.later) = slot;
         self.latest = slot;
         self.len += 1;
         self.used += copy.size;
         if self.is_large() {
-            self.slots.insert(copy.message, slot);
+            self.index(copy.message, slot);
+        } else {
+            self.sets.fill(slot, copy.message, copy.destination);
         }
-        if let Some(key) = self.drop_key(slot, catalog) {
-            self.by_drop_key.insert(key);
+        if self.is_keyed() {
+            self.set_drop_key(slot, catalog, true);
         }
+    }
+
+    #[inline]
+    fn index(&mut self, message: MessageId, slot: Slot) {
+        if message.index() >= self.slots.len() {
+            self.slots.resize((message.index() + 1).next_multiple_of(256), NO_SLOT);
+        }
+        self.slots[message.index()] = slot;
     }
 
     #[cold]
     fn grow(&mut self) {
         if self.entries.len() == FEW {
-            self.slots = self.entries().map(|(slot, entry)| (entry.message, slot)).collect();
+            (0..FEW as Slot).for_each(|slot| self.index(self.copy(slot).message, slot));
         }
         self.vacant = self.entries.len() as Slot;
-        self.entries.push(VACANT);
-        self.copies.push(StoredCopy::default());
+        self.entries.push(Entry { later: NO_SLOT, ..Entry::default() });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, slot: Slot, catalog: &Catalog) -> StoredCopy {
-        if let Some(key) = self.drop_key(slot, catalog) {
-            self.by_drop_key.remove(&key);
+        if self.is_keyed() {
+            self.set_drop_key(slot, catalog, false);
         }
-        let entry = std::mem::replace(&mut self.entries[slot as usize], Entry { later: self.vacant, ..VACANT });
-        self.vacant = slot;
-        *self.entries.get_mut(entry.earlier as usize).map_or(&mut self.earliest, |e| &mut e.later) = entry.later;
-        *self.entries.get_mut(entry.later as usize).map_or(&mut self.latest, |e| &mut e.earlier) = entry.earlier;
+        let entry = &mut self.entries[slot as usize];
+        let Entry { copy, earlier, later } = *entry;
+        (entry.copy.serial, entry.later, self.vacant) = (VACANT, self.vacant, slot);
+        *self.entries.get_mut(earlier as usize).map_or(&mut self.earliest, |entry| &mut entry.later) = later;
+        *self.entries.get_mut(later as usize).map_or(&mut self.latest, |entry| &mut entry.earlier) = earlier;
         if self.is_large() {
-            self.slots.remove(&entry.message);
+            self.slots[copy.message.index()] = NO_SLOT;
+        } else {
+            self.sets.vacate(slot);
         }
-        let copy = *self.copy(slot);
         self.len -= 1;
         self.used -= copy.size;
         copy
     }
 
     /// Changes a copy's marks or counts.
-    #[inline]
+    #[inline(always)]
     pub(super) fn update(&mut self, slot: Slot, catalog: &Catalog, change: impl FnOnce(&mut StoredCopy)) {
-        let before = self.drop_key(slot, catalog);
-        change(&mut self.copies[slot as usize]);
-        if let (Some(before), Some(after)) = (before, self.drop_key(slot, catalog))
-            && before != after
-        {
-            self.by_drop_key.remove(&before);
-            self.by_drop_key.insert(after);
+        let moves = self.drop == DropOrder::MostForwarded;
+        if moves {
+            self.set_drop_key(slot, catalog, false);
+        }
+        change(&mut self.entries[slot as usize].copy);
+        if moves {
+            self.set_drop_key(slot, catalog, true);
         }
     }
 }

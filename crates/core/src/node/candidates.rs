@@ -1,34 +1,22 @@
-//! What makes a copy a candidate on a link, and the plain search for the best one.
+//! What makes a copy a candidate on a link. Both searches, and the checker, put copies to these same tests.
 
 use std::cell::Cell;
 
 use super::buffer::Slot;
 use super::link::Link;
-use super::room::Holdings;
-use super::router::Traits;
-use super::{Context, List, Lists, Offer, Peer, Purpose};
-use crate::collections::BitSet;
-use crate::scheme::{Action, Encounter, Holder, Listed, Outcome, Rank, Rule, Scope, SendOrder};
-use crate::{Bytes, MessageId, NodeId, Note, StoredCopy, Tag};
-
-/// Both ends of a link, as the sender sees them.
-pub(super) struct View<'a> {
-    pub holdings: &'a Holdings,
-    pub held: &'a BitSet,
-    pub relayable: &'a BitSet,
-    pub traits: &'a Traits,
-    pub order: SendOrder,
-    pub theirs: &'a Lists,
-    pub peer: &'a dyn Peer,
-    pub at: Context<'a>,
-}
+use super::{Context, List, Lists, Node, Offer, Peer, Purpose};
+use crate::scheme::{Action, Encounter, Holder, Knowledge, Listed, Outcome, Rule};
+use crate::{Bytes, Note, StoredCopy, Tag};
 
 /// One choice of what to send on a link.
 pub(crate) struct Decision<'a> {
-    pub(super) view: View<'a>,
-    pub(super) link: &'a mut Link,
-    /// The last copy that the peer had no room for: it has none for a larger one like it.
-    no_room: Cell<(Tag, Bytes)>,
+    pub(super) node: &'a Node,
+    pub(super) link: &'a Link,
+    pub(super) theirs: &'a Lists,
+    peer: &'a dyn Peer,
+    pub(super) at: Context<'a>,
+    /// All the room that the peer can make for a tag, once it has been too little.
+    scant_room: Cell<Option<(Tag, Bytes)>>,
 }
 
 /// Whether a copy can be sent.
@@ -40,178 +28,130 @@ pub(super) enum Fit<T> {
     No,
 }
 
+/// What the rule wants done with a copy.
+#[derive(Clone, Copy)]
+pub(super) struct Relay {
+    slot: Slot,
+    /// `None` for a hand-over.
+    kept: Option<Tag>,
+    given: Tag,
+}
+
 impl<'a> Decision<'a> {
-    #[inline]
-    pub(super) fn new(view: View<'a>, link: &'a mut Link) -> Self {
-        Self { view, link, no_room: Cell::new((Tag(0), Bytes(u64::MAX))) }
+    #[inline(always)]
+    pub(super) fn new(node: &'a Node, link: &'a Link, peer: &'a impl Peer, at: Context<'a>) -> Self {
+        Self { node, link, theirs: peer.lists(), peer, at, scant_room: Cell::new(None) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(&self, slot: Slot) -> &'a StoredCopy {
-        self.view.holdings.buffer.copy(slot)
+        self.node.buffer().copy(slot)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&self, copy: &StoredCopy) -> u64 {
-        self.link.place(copy.serial, self.view.order)
+        self.link.place(copy.serial, self.node.options.order)
     }
 
-    #[inline]
-    fn is_under_way(&self, message: MessageId) -> bool {
-        self.view.holdings.is_sending(message) | self.view.theirs.has(List::Incoming, message)
+    #[inline(always)]
+    fn is_under_way(&self, copy: &StoredCopy) -> bool {
+        self.node.is_sending(copy.message) || self.theirs.has(List::Incoming, copy.message)
     }
 
-    /// For a copy that is addressed to the peer.
-    #[inline]
-    pub(super) fn fit_delivery(&self, message: MessageId) -> Fit<()> {
-        match self.view.theirs.has(List::Received, message) {
-            true => Fit::No,
-            false if self.is_under_way(message) => Fit::NotNow,
-            false => Fit::Yes(()),
+    #[inline(always)]
+    pub(super) fn fit_delivery(&self, copy: &StoredCopy) -> Fit<()> {
+        if copy.destination != self.link.peer || self.theirs.has(List::Received, copy.message) {
+            return Fit::No;
         }
+        if self.is_under_way(copy) { Fit::NotNow } else { Fit::Yes(()) }
     }
 
-    /// Which of the messages of one word the peer lacks and may be offered, whatever the scheme thinks of it.
-    #[inline]
+    /// Which of the messages of one word the peer lacks and has not had on this link.
+    #[inline(always)]
     pub(super) fn lacking(&self, word: usize) -> u64 {
-        !(self.view.theirs.set(List::Held).word(word) | self.link.crossed.word(word))
+        !(self.theirs.set(List::Held).word(word) | self.link.crossed.word(word))
     }
 
     /// Whether the scheme need be asked about a copy.
-    #[inline]
-    pub(super) fn is_open(&self, message: MessageId, destination: NodeId) -> bool {
-        let word = message.index() / 64;
-        ((self.view.relayable.word(word) & self.lacking(word)) >> (message.0 % 64) & 1 != 0)
-            & (destination != self.link.peer)
+    #[inline(always)]
+    pub(super) fn is_open(&self, copy: &StoredCopy) -> bool {
+        (self.lacking(copy.message.index() / 64) >> (copy.message.0 % 64) & 1 != 0)
+            & (copy.destination != self.link.peer)
+    }
+
+    /// What the rule wants done with a copy that [is open](Self::is_open), if it could ever fit at the peer.
+    #[inline(always)]
+    pub(super) fn wish<S: Rule>(&self, scheme: &S, slot: Slot, verdict: S::Verdict) -> Option<Relay> {
+        let copy = self.copy(slot);
+        let listed = Listed { peer_remembers: self.theirs.has(List::Remembered, copy.message) };
+        let (kept, given) = match scheme.act(verdict, copy.tag, listed) {
+            Action::Skip => return None,
+            Action::Copy { kept, given } => (Some(kept), given),
+            Action::HandOver { given } => (None, given),
+        };
+        let given = if self.link.same_scheme { given } else { Tag::default() };
+        (copy.size <= self.theirs.capacity()).then_some(Relay { slot, kept, given })
+    }
+
+    /// Whether no open transfer and no lack of room is in the way of a relay.
+    #[inline(always)]
+    pub(super) fn can_start(&self, copy: &StoredCopy, relay: &Relay) -> bool {
+        let room = match self.scant_room.get() {
+            Some((tag, room)) if tag == relay.given => room,
+            _ => self.peer.room_for(copy.size, relay.given, self.at),
+        };
+        if room < copy.size {
+            self.scant_room.set(Some((relay.given, room)));
+            return false;
+        }
+        !self.is_under_way(copy)
     }
 
     /// For a copy that [is open](Self::is_open).
-    #[inline]
-    pub(super) fn fit_relay<S: Rule>(&self, scheme: &S, copy: &StoredCopy, verdict: S::Verdict) -> Fit<Offer> {
-        let listed = Listed { peer_remembers: self.view.theirs.has(List::Remembered, copy.message) };
-        let (purpose, given) = match scheme.act(verdict, copy.tag, listed) {
-            Action::Skip => return Fit::No,
-            Action::Copy { kept, given } => (Purpose::Copy(kept, copy.note), given),
-            Action::HandOver { given } => (Purpose::HandOver, given),
-        };
-        if copy.size > self.view.theirs.capacity() {
-            return Fit::No;
+    #[inline(always)]
+    pub(super) fn fit_relay<S: Rule>(&self, scheme: &S, slot: Slot, verdict: S::Verdict) -> Fit<Relay> {
+        match self.wish(scheme, slot, verdict) {
+            None => Fit::No,
+            Some(relay) if self.can_start(self.copy(slot), &relay) => Fit::Yes(relay),
+            Some(_) => Fit::NotNow,
         }
-        let offer = self.offer(copy, purpose, given);
-        let (full_for, too_large) = self.no_room.get();
-        if self.is_under_way(copy.message) || (offer.tag == full_for && copy.size >= too_large) {
-            return Fit::NotNow;
-        }
-        if !self.view.peer.has_room(copy.size, offer.tag, self.view.at) {
-            self.no_room.set((offer.tag, copy.size));
-            return Fit::NotNow;
-        }
-        Fit::Yes(offer)
     }
 
-    #[inline]
-    fn offer(&self, copy: &StoredCopy, purpose: Purpose, tag: Tag) -> Offer {
-        let (tag, note) = if self.link.same_scheme { (tag, copy.note) } else { (Tag::default(), Note::default()) };
-        Offer { message: copy.message, size: copy.size, hops: copy.hops.saturating_add(1), tag, note, purpose }
-    }
-
-    /// The offer of a copy, if it can be delivered now.
-    pub(super) fn delivery_of(&self, slot: Slot) -> Option<Offer> {
-        let copy = self.copy(slot);
-        (copy.destination == self.link.peer && matches!(self.fit_delivery(copy.message), Fit::Yes(())))
-            .then(|| self.offer(copy, Purpose::Deliver, copy.tag))
-    }
-
-    pub(super) fn best_delivery(&mut self) -> Option<Offer> {
-        let (best, waiting) = match self.link.backlog.take() {
-            Some(mut backlog) => {
-                let found = backlog.best_delivery(self);
-                self.link.backlog = Some(backlog);
-                found
-            }
-            None => self.scan_deliveries(),
-        };
-        self.link.due.deliver = best.is_some() || waiting;
-        self.delivery_of(best?)
-    }
-
-    /// The best copy, and whether any other is only held up.
-    fn scan_deliveries(&self) -> (Option<Slot>, bool) {
-        let mut waiting = false;
-        let best = (self.view.holdings.buffer.entries())
-            .filter(|(_, entry)| entry.destination == self.link.peer)
-            .filter(|(_, entry)| {
-                let fit = self.fit_delivery(entry.message);
-                waiting |= matches!(fit, Fit::NotNow);
-                matches!(fit, Fit::Yes(()))
-            })
-            .min_by_key(|(slot, _)| self.place(self.copy(*slot)));
-        (best.map(|(slot, _)| slot), waiting)
-    }
-
-    #[inline]
-    pub(super) fn best_relay<S: Rule>(&mut self, scheme: &S, knowledge: &S::Knowledge) -> Outcome<Option<Offer>> {
-        let meeting = Encounter {
-            own: Holder { knowledge, buffer: &self.view.holdings.buffer, at: self.view.at },
+    /// What the estimator may see.
+    #[inline(always)]
+    pub(super) fn encounter<'k, K: Knowledge>(&self, knowledge: &'k K) -> Encounter<'k, K>
+    where
+        'a: 'k,
+    {
+        // A summary with nothing in it is not worth fetching.
+        let summary = if size_of::<K::Summary>() > 0 { self.peer.summary() } else { None };
+        Encounter {
+            own: Holder { knowledge, buffer: self.node.buffer(), at: self.at },
             peer: self.link.peer,
-            // A summary with nothing in it is not worth fetching.
-            summary: (size_of::<<S::Knowledge as crate::scheme::Knowledge>::Summary>() > 0)
-                .then(|| self.view.peer.summary()?.downcast_ref())
-                .flatten(),
-        };
-        let judge = scheme.judge(&meeting);
-        let (best, waiting) = match self.link.backlog.take() {
-            Some(mut backlog) => {
-                let found = backlog.best_relay(self, scheme, judge)?;
-                self.link.backlog = Some(backlog);
-                found
-            }
-            None => self.scan_relays(scheme, judge)?,
-        };
-        self.link.due.relay = best.is_some() || waiting;
-        let Some((slot, mut offer)) = best else { return Ok(None) };
-        let (kept, given) = scheme.annotate(&meeting, self.copy(slot))?;
-        if let Purpose::Copy(_, note) = &mut offer.purpose {
-            *note = kept;
+            summary: summary.and_then(|summary| summary.downcast_ref()),
         }
-        if self.link.same_scheme {
-            offer.note = given;
-        }
-        Ok(Some(offer))
     }
 
-    /// The best copy, and whether any other is only held up.
-    #[inline]
-    fn scan_relays<S: Rule>(
+    #[inline(always)]
+    pub(super) fn delivery_offer(&self, slot: Slot) -> Offer {
+        self.offer(self.copy(slot), Purpose::Deliver, Tag::default(), Note::default())
+    }
+
+    /// The offer of a relay, with the notes that the estimator gives both copies.
+    #[inline(always)]
+    pub(super) fn relay_offer(
         &self,
-        scheme: &S,
-        mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
-    ) -> Outcome<(Option<(Slot, Offer)>, bool)> {
-        let (mut best, mut best_key, mut waiting) = (None, (u64::MAX, u64::MAX), false);
-        let mut last = None;
-        for (slot, entry) in self.view.holdings.buffer.entries() {
-            if !self.is_open(entry.message, entry.destination) {
-                continue;
-            }
-            let copy = self.copy(slot);
-            let (verdict, rank) = match (last, scheme.scope()) {
-                (Some((_, answer)), Scope::Peer) => answer,
-                (Some((destination, answer)), Scope::Destination) if destination == entry.destination => answer,
-                _ => last.insert((entry.destination, judge(copy)?)).1,
-            };
-            let key = (rank.key(), self.place(copy));
-            if best.is_some() && key >= best_key {
-                continue;
-            }
-            match self.fit_relay(scheme, copy, verdict) {
-                Fit::Yes(offer) => (best, best_key) = (Some((slot, offer)), key),
-                Fit::NotNow => waiting = true,
-                Fit::No => {}
-            }
-            if best.is_some() && !S::Rank::VARIES && self.view.order == SendOrder::Arrival {
-                break;
-            }
-        }
-        Ok((best, waiting))
+        relay: Relay,
+        annotate: impl FnOnce(&StoredCopy) -> Outcome<(Note, Note)>,
+    ) -> Outcome<Offer> {
+        let copy = self.copy(relay.slot);
+        let (kept, given) = annotate(copy)?;
+        let purpose = relay.kept.map_or(Purpose::HandOver, |tag| Purpose::Copy(tag, kept));
+        Ok(self.offer(copy, purpose, relay.given, if self.link.same_scheme { given } else { Note::default() }))
+    }
+
+    #[inline(always)]
+    fn offer(&self, copy: &StoredCopy, purpose: Purpose, tag: Tag, note: Note) -> Offer {
+        Offer { message: copy.message, size: copy.size, hops: copy.hops.saturating_add(1), tag, note, purpose }
     }
 }

@@ -7,6 +7,9 @@ use crate::random::mix;
 use crate::scheme::{Outcome, PastContact, Table};
 use crate::{NodeId, Time};
 
+/// The peer of a link that is down.
+const NOBODY: NodeId = NodeId(u32::MAX);
+
 /// A link that has come up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NewLink {
@@ -32,14 +35,17 @@ impl Node {
     #[inline]
     pub fn link_up(&mut self, peer: NodeId, same_scheme: bool, now: Time) -> Outcome<NewLink> {
         let ongoing = self.link_to(peer).map(|other| other.contact_start);
-        let position = self.links.iter().position(|link| !link.is_up).unwrap_or_else(|| {
+        let position = self.link_peers.iter().position(|peer| *peer == NOBODY).unwrap_or_else(|| {
+            self.link_peers.push(NOBODY);
             self.links.push(Link::default());
             self.links.len() - 1
         });
         let salt = mix(self.seed ^ mix(u64::from(self.id.0) << 32 | u64::from(peer.0))) ^ now.0 as u64;
+        self.link_peers[position] = peer;
         self.links[position].open(peer, same_scheme, ongoing.unwrap_or(now), salt);
         if ongoing.is_none() {
-            self.lists.revise(self.router.on_contact_start(peer, now)?);
+            let revised = self.router.on_contact_start(peer, now)?;
+            self.revise(revised);
         }
         Ok(NewLink { id: LinkId(position as u32), starts_contact: ongoing.is_none() })
     }
@@ -47,19 +53,29 @@ impl Node {
     /// A link goes down. Its transfers must have ended.
     #[inline]
     pub fn link_down(&mut self, link: LinkId, now: Time) -> Outcome<()> {
-        let link = &mut self.links[link.index()];
-        link.is_up = false;
+        self.link_peers[link.index()] = NOBODY;
+        let link = &self.links[link.index()];
         let contact = PastContact { peer: link.peer, start: link.contact_start, end: now, carried: link.carried };
         match self.link_to(contact.peer) {
             Some(other) => other.carried += contact.carried,
-            None => self.lists.revise(self.router.on_contact_end(&contact, &self.holdings.buffer)?),
+            None => {
+                let revised = self.router.on_contact_end(&contact, &self.holdings.buffer)?;
+                self.revise(revised);
+            }
         }
         Ok(())
     }
 
     #[inline]
     fn link_to(&mut self, peer: NodeId) -> Option<&mut Link> {
-        self.links.iter_mut().find(|link| link.is_up && link.peer == peer)
+        // There is hardly ever one, and this way of finding that out does not branch.
+        let is_linked = self.link_peers.iter().fold(false, |found, other| found | (*other == peer));
+        if is_linked { self.links_up().find(|link| link.peer == peer) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn links_up(&mut self) -> impl Iterator<Item = &mut Link> {
+        self.links.iter_mut().zip(&self.link_peers).filter(|(_, peer)| **peer != NOBODY).map(|(link, _)| link)
     }
 
     /// Whether [`hear`](Self::hear) does anything.
@@ -78,7 +94,8 @@ impl Node {
     #[inline]
     pub fn hear(&mut self, peer: NodeId, summary: Option<&dyn Any>, now: Time) -> Outcome<()> {
         if let Some(summary) = summary {
-            self.lists.revise(self.router.on_summary(peer, summary, now)?);
+            let revised = self.router.on_summary(peer, summary, now)?;
+            self.revise(revised);
         }
         Ok(())
     }

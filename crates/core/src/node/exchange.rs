@@ -1,93 +1,134 @@
 //! The exchange on a link: purge, deliver, relay.
+//!
+//! Each step finds its copies through the link's [shortlist] while the buffer is small, and its
+//! [backlog](super::backlog) once it is large. The result is the same.
 
+use super::backlog::Backlog;
 use super::buffer::Slot;
-use super::candidates::{Decision, View};
-use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal};
+use super::candidates::{Decision, Fit};
+use super::slot_sets::{SlotSet, slots_in};
+use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal, shortlist};
 use crate::MessageId;
 use crate::scheme::{Acks, Outcome, Scope};
 
 impl Node {
     /// Removes the copies that the `acks` option lets this node know, from this peer, to be delivered.
-    #[inline]
+    #[inline(always)]
     pub fn purge(&mut self, link: LinkId, peer: &Lists, at: Context, journal: &mut impl Journal) {
         if self.options.acks == Acks::None {
             return;
         }
-        let state = &mut self.links[link.index()];
-        state.catch_up(&self.lists, &self.holdings.buffer, peer, at.catalog);
-        let learn = self.options.acks == Acks::Gossip && std::mem::take(&mut state.due.learn);
-        let purge = state.due.purge;
+        if self.buffer().is_large() {
+            return self.purge_many(link, peer, at, journal);
+        }
+        let list = &mut self.links[link.index()].shortlist;
+        list.catch_up(&self.holdings.buffer.sets, &self.lists, peer);
+        let learn = self.options.acks == Acks::Gossip && std::mem::take(&mut list.to_learn);
+        if learn || list.to_purge != 0 {
+            self.purge_few(link, learn, peer, at, journal);
+        }
+    }
+
+    fn purge_few(&mut self, link: LinkId, learn: bool, peer: &Lists, at: Context, journal: &mut impl Journal) {
         if learn {
             self.learn_deliveries(peer, at, journal);
+            self.links[link.index()].shortlist.catch_up(&self.holdings.buffer.sets, &self.lists, peer);
         }
-        if purge {
-            self.links[link.index()].due.purge = self.remove_delivered(peer, at, journal);
+        let delivered = self.delivered(peer);
+        let slots = slots_in(self.links[link.index()].shortlist.to_purge).fold(0, |slots: SlotSet, slot| {
+            let message = self.buffer().copy(slot).message;
+            slots | (delivered(message.index() / 64) >> (message.0 % 64) & 1) << slot
+        });
+        drop(delivered);
+        // Those that are spared stay listed, and those that go leave their slots vacant.
+        self.links[link.index()].shortlist.to_purge = slots;
+        if slots != 0 {
+            self.remove_delivered(slots_in(slots).collect(), at, journal);
         }
+    }
+
+    #[inline(never)]
+    fn purge_many(&mut self, link: LinkId, peer: &Lists, at: Context, journal: &mut impl Journal) {
+        let mut backlog = self.take_backlog(link, peer, at);
+        if self.options.acks == Acks::Gossip && std::mem::take(&mut backlog.to_learn) {
+            self.learn_deliveries(peer, at, journal);
+            backlog.catch_up(self, &self.links[link.index()], peer, at);
+        }
+        let slots = backlog.take_delivered(self, self.delivered(peer));
+        self.links[link.index()].backlog = Some(backlog);
+        self.remove_delivered(slots, at, journal);
     }
 
     fn learn_deliveries(&mut self, peer: &Lists, at: Context, journal: &mut impl Journal) {
-        let known = self.lists.set(List::KnownDelivered);
-        self.scratch.clear();
-        peer.set(List::KnownDelivered).for_each_within(|word| !known.word(word), |new| self.scratch.push(new));
-        for position in 0..self.scratch.len() {
-            self.enlist(List::KnownDelivered, MessageId(self.scratch[position]), at.now, journal);
-        }
+        let (known, mut new) = (self.lists.set(List::KnownDelivered), Vec::new());
+        peer.set(List::KnownDelivered).for_each_within(|word| !known.word(word), |message| new.push(message));
+        new.into_iter().for_each(|message| self.enlist(List::KnownDelivered, MessageId(message), at.now, journal));
     }
 
-    /// Tells whether a copy was spared because it is being sent.
-    fn remove_delivered(&mut self, peer: &Lists, at: Context, journal: &mut impl Journal) -> bool {
-        let delivered = match self.options.acks {
+    /// The messages to purge, word by word.
+    #[inline(always)]
+    fn delivered<'a>(&'a self, peer: &'a Lists) -> impl Fn(usize) -> u64 + 'a {
+        let [first, second] = match self.options.acks {
             Acks::Gossip => [self.lists.set(List::KnownDelivered); 2],
             _ => [peer.set(List::Received), peer.set(List::Acknowledged)],
         };
-        let (buffer, mut spared) = (&self.holdings.buffer, false);
-        self.scratch.clear();
-        let mask = |word| delivered[0].word(word) | delivered[1].word(word);
-        buffer.for_each_within(self.lists.set(List::Held), mask, |message| {
-            if self.holdings.is_sending(message) {
-                spared = true;
-            } else {
-                self.scratch.extend(buffer.slot_of(message));
+        move |word| first.word(word) | second.word(word)
+    }
+
+    /// Earliest arrived first, sparing any that is being sent.
+    fn remove_delivered(&mut self, mut slots: Vec<Slot>, at: Context, journal: &mut impl Journal) {
+        slots.sort_unstable_by_key(|slot| self.buffer().copy(*slot).serial);
+        slots.dedup();
+        for slot in slots {
+            if !self.is_sending(self.buffer().copy(slot).message) {
+                self.remove(slot, Removal::Purged, at, journal);
             }
-        });
-        self.scratch.sort_unstable_by_key(|slot: &Slot| buffer.copy(*slot).serial);
-        self.remove_scratch(Removal::Purged, at, journal);
-        spared
+        }
     }
 
     /// The first copy that is addressed to the peer and that the peer has not received.
-    #[inline]
+    #[inline(always)]
     pub fn next_delivery(&mut self, link: LinkId, peer: &impl Peer, at: Context) -> Option<Offer> {
-        let state = &mut self.links[link.index()];
-        state.catch_up(&self.lists, &self.holdings.buffer, peer.lists(), at.catalog);
-        if state.due.deliver && state.backlog.is_none() {
-            state.due.deliver = self.holdings.buffer.has_for(state.peer);
+        if self.buffer().is_large() {
+            return self.search_backlog(link, peer, at, |backlog, decision| backlog.best_delivery(decision));
         }
-        if !state.due.deliver {
+        let link = &self.links[link.index()];
+        let slots = self.buffer().sets.addressed_to(link.peer);
+        if slots == 0 {
             return None;
         }
-        self.decide(link, peer, at).0.best_delivery()
+        let decision = Decision::new(self, link, peer, at);
+        shortlist::best_delivery(&decision, slots).map(|slot| decision.delivery_offer(slot))
     }
 
     /// The copy that the scheme would relay to the peer first, if any.
-    #[inline]
+    #[inline(always)]
     pub fn next_relay(&mut self, link: LinkId, peer: &impl Peer, at: Context) -> Outcome<Option<Offer>> {
-        let (state, buffer, theirs) = (&mut self.links[link.index()], &self.holdings.buffer, peer.lists());
-        if !self.traits.ever_relays || buffer.is_empty() || theirs.capacity().0 == 0 {
+        let theirs = peer.lists();
+        if !self.traits.ever_relays || theirs.capacity().0 == 0 {
             return Ok(None);
         }
-        state.catch_up(&self.lists, buffer, theirs, at.catalog);
-        for drifting in [self.lists.drifting(), theirs.drifting()] {
-            drifting.iter().for_each(|destination| state.rejudge(*destination, buffer));
+        if self.buffer().is_large() {
+            return self.search_backlog(link, peer, at, |backlog, decision| match backlog.is_relay_due(decision) {
+                true => decision.node.router.best_in_backlog(decision, backlog),
+                false => Ok(None),
+            });
         }
-        if self.traits.scope == Scope::Moment {
-            state.rejudge_all();
+        let (state, sets) = (&mut self.links[link.index()], &self.holdings.buffer.sets);
+        state.shortlist.catch_up(sets, &self.lists, theirs);
+        let mut slots = if self.traits.scope == Scope::Moment { sets.occupied() } else { state.shortlist.to_relay };
+        if !(self.lists.drifting().is_empty() & theirs.drifting().is_empty()) {
+            let drifting = self.lists.drifting().iter().chain(theirs.drifting());
+            slots = drifting.fold(slots, |slots, destination| slots | sets.addressed_to(*destination));
         }
-        if !state.due.relay {
+        if slots == 0 {
             return Ok(None);
         }
-        let (mut decision, router) = self.decide(link, peer, at);
-        router.best_relay(&mut decision)
+        let decision = Decision::new(self, &self.links[link.index()], peer, at);
+        slots = shortlist::open_among(&decision, slots);
+        let best = if slots == 0 { Ok(None) } else { self.router.best_in_shortlist(&decision, &mut slots) };
+        self.links[link.index()].shortlist.to_relay = slots;
+        best
     }
 
     /// The offer of one message, if it is a candidate now: a delivery, or else a relay under a verdict that is
@@ -101,9 +142,13 @@ impl Node {
         peer: &impl Peer,
         at: Context,
     ) -> Option<Offer> {
-        let (decision, router) = self.decide(link, peer, at);
-        let slot = decision.view.holdings.buffer.slot_of(message)?;
-        decision.delivery_of(slot).or_else(|| router.relay_under(verdict, slot, &decision))
+        let (decision, slot) =
+            (Decision::new(self, &self.links[link.index()], peer, at), self.buffer().slot_of(message)?);
+        match decision.fit_delivery(decision.copy(slot)) {
+            Fit::Yes(()) => Some(decision.delivery_offer(slot)),
+            _ if decision.is_open(decision.copy(slot)) => self.router.relay_under(verdict, slot, &decision),
+            _ => None,
+        }
     }
 
     /// Lets every message cross a link again, for links that stay up for hours.
@@ -111,23 +156,25 @@ impl Node {
         self.links[link.index()].forget_crossings();
     }
 
-    #[inline]
-    fn decide<'a>(
-        &'a mut self,
+    /// A link's backlog, up to date. It is to be put back.
+    #[inline(always)]
+    fn take_backlog(&mut self, link: LinkId, peer: &Lists, at: Context) -> Box<Backlog> {
+        let mut backlog = self.links[link.index()].backlog.take().unwrap_or_default();
+        backlog.catch_up(self, &self.links[link.index()], peer, at);
+        backlog
+    }
+
+    #[inline(never)]
+    fn search_backlog<T>(
+        &mut self,
         link: LinkId,
-        peer: &'a impl Peer,
-        at: Context<'a>,
-    ) -> (Decision<'a>, &'a dyn super::Router) {
-        let view = View {
-            holdings: &self.holdings,
-            held: self.lists.set(List::Held),
-            relayable: &self.relayable,
-            traits: &self.traits,
-            order: self.options.order,
-            theirs: peer.lists(),
-            peer,
-            at,
-        };
-        (Decision::new(view, &mut self.links[link.index()]), &*self.router)
+        peer: &impl Peer,
+        at: Context,
+        search: impl FnOnce(&mut Backlog, &Decision) -> T,
+    ) -> T {
+        let mut backlog = self.take_backlog(link, peer.lists(), at);
+        let found = search(&mut backlog, &Decision::new(self, &self.links[link.index()], peer, at));
+        self.links[link.index()].backlog = Some(backlog);
+        found
     }
 }

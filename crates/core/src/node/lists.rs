@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::slot_sets::FEW;
 use crate::collections::BitSet;
 use crate::scheme::Revised;
 use crate::{Bytes, MessageId, NodeId};
@@ -33,7 +34,7 @@ impl List {
 /// news of a handle that has since been used again does no harm.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum News {
-    /// The node has a new copy, or one with new marks.
+    /// The node has a new copy, or one with new marks. Only a node that has held many says so.
     Gained(MessageId),
     /// The node no longer holds or remembers a message, and might take it again.
     Lost(MessageId),
@@ -45,14 +46,17 @@ pub(super) enum News {
     Estimates,
 }
 
-/// A link that has missed more news than this starts afresh from the lists.
-pub(super) const NEWS_KEPT: u64 = 128;
+/// How much news is kept while a node has held few copies, and after that. A link that has missed more starts
+/// afresh from the lists. Both are powers of two.
+const NEWS_KEPT: [usize; 2] = [32, 1024];
 
 /// A node's lists. The engine lends them to the node's peers; a real node keeps one in step for each peer.
 #[derive(Clone, Debug)]
 pub struct Lists {
     sets: [BitSet; List::ALL.len()],
     capacity: Bytes,
+    held: usize,
+    /// A ring.
     news: Vec<News>,
     news_count: u64,
     drifting: Vec<NodeId>,
@@ -61,17 +65,24 @@ pub struct Lists {
 impl Lists {
     /// The empty lists of a node with a buffer of this size.
     pub fn new(capacity: Bytes) -> Self {
-        Self { sets: Default::default(), capacity, news: Vec::new(), news_count: 0, drifting: Vec::new() }
+        Self {
+            sets: Default::default(),
+            capacity,
+            held: 0,
+            news: vec![News::Estimates; NEWS_KEPT[0]],
+            news_count: 0,
+            drifting: Vec::new(),
+        }
     }
 
     /// The size of the node's buffer.
-    #[inline]
+    #[inline(always)]
     pub fn capacity(&self) -> Bytes {
         self.capacity
     }
 
     /// Whether a message is in a list.
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, list: List, message: MessageId) -> bool {
         self.set(list).contains(message.0)
     }
@@ -82,11 +93,11 @@ impl Lists {
     }
 
     /// Adds a message to a list, and tells whether it is new there.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, list: List, message: MessageId) -> bool {
         let new = self.sets[list as usize].insert(message.0);
         match list {
-            List::Held if new => self.report(News::Gained(message)),
+            List::Held if new => self.count_gain(message),
             List::Received | List::Acknowledged | List::KnownDelivered if new => self.report(News::Delivered(message)),
             // A rule may act on what the peer remembers, in either direction.
             List::Remembered if new && !self.has(List::Held, message) => self.report(News::Lost(message)),
@@ -95,10 +106,29 @@ impl Lists {
         new
     }
 
+    #[inline(always)]
+    fn count_gain(&mut self, message: MessageId) {
+        self.held += 1;
+        if self.held > FEW && self.news.len() < NEWS_KEPT[1] {
+            self.keep_more_news();
+        }
+        if self.news.len() == NEWS_KEPT[1] {
+            self.report(News::Gained(message));
+        }
+    }
+
+    #[cold]
+    fn keep_more_news(&mut self) {
+        self.news = vec![News::Estimates; NEWS_KEPT[1]];
+        // The old news is gone, so every reader must find that it has missed too much.
+        self.news_count += 2 * NEWS_KEPT[1] as u64;
+    }
+
     /// Takes a message out of a list, and tells whether it was there.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, list: List, message: MessageId) -> bool {
         let was = self.sets[list as usize].remove(message.0);
+        self.held -= usize::from(was && list == List::Held);
         if was && matches!(list, List::Held | List::Remembered) {
             self.report(News::Lost(message));
         }
@@ -106,15 +136,16 @@ impl Lists {
     }
 
     /// Takes a message out of every list, so that its handle can be used again.
-    #[inline]
+    #[inline(always)]
     pub fn forget(&mut self, message: MessageId) {
+        self.held -= usize::from(self.has(List::Held, message));
         for set in &mut self.sets {
             set.remove(message.0);
         }
     }
 
     /// Notes that the node's knowledge has changed.
-    #[inline]
+    #[inline(always)]
     pub fn revise(&mut self, revised: Revised) {
         match revised {
             Revised::Nothing => {}
@@ -128,35 +159,39 @@ impl Lists {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&self, list: List) -> &BitSet {
         &self.sets[list as usize]
     }
 
     /// The destinations whose estimates change with time alone.
-    #[inline]
+    #[inline(always)]
     pub(super) fn drifting(&self) -> &[NodeId] {
         &self.drifting
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn report(&mut self, news: News) {
-        match self.news.get_mut((self.news_count % NEWS_KEPT) as usize) {
-            Some(oldest) => *oldest = news,
-            None => self.news.push(news),
-        }
+        let position = self.news_count as usize & (self.news.len() - 1);
+        self.news[position] = news;
         self.news_count += 1;
     }
 
     /// How much news there has ever been.
-    #[inline]
+    #[inline(always)]
     pub(super) fn news_count(&self) -> u64 {
         self.news_count
     }
 
-    /// The news since its count was `seen`, which must be at most [`NEWS_KEPT`] ago.
-    #[inline]
+    /// Whether all the news since its count was `seen` is still kept.
+    #[inline(always)]
+    pub(super) fn has_news_since(&self, seen: u64) -> bool {
+        self.news_count.wrapping_sub(seen) <= self.news.len() as u64
+    }
+
+    /// That news.
+    #[inline(always)]
     pub(super) fn news_since(&self, seen: u64) -> impl Iterator<Item = News> {
-        (seen..self.news_count).map(|number| self.news[(number % NEWS_KEPT) as usize])
+        (seen..self.news_count).map(|number| self.news[number as usize & (self.news.len() - 1)])
     }
 }

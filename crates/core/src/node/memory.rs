@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Change, Journal, List, Node};
 use crate::scheme::Memory;
-use crate::{MessageId, Time};
+use crate::{MessageId, Span, Time};
 
 /// When each message under [`Memory::Received`] was received.
 #[derive(Clone, Debug, Default)]
@@ -36,9 +36,16 @@ impl Lapses {
 
 impl Node {
     /// Lets time pass. Call it before the node's lists are read.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, now: Time, journal: &mut impl Journal) {
-        let Memory::Received(span) = self.traits.memory else { return };
+        if let Memory::Received(span) = self.traits.memory
+            && self.lapses.queue.front().is_some_and(|(received, _)| *received + span <= now)
+        {
+            self.lapse_all_due(span, now, journal);
+        }
+    }
+
+    fn lapse_all_due(&mut self, span: Span, now: Time, journal: &mut impl Journal) {
         while let Some((received, message)) = self.lapses.queue.pop_front_if(|(received, _)| *received + span <= now) {
             if self.lapses.received(message) == Some(received) {
                 self.lapse(message, journal);

@@ -25,6 +25,8 @@ mod lists;
 mod memory;
 mod room;
 pub(crate) mod router;
+mod shortlist;
+mod slot_sets;
 mod state;
 mod transfer;
 
@@ -40,12 +42,12 @@ pub use transfer::{Offer, Purpose, Refusal};
 
 use self::buffer::Slot;
 use self::link::Link;
+use self::lists::News;
 use self::memory::Lapses;
 use self::room::Holdings;
 use self::router::{Router, Traits};
-use self::transfer::Outgoing;
 use crate::collections::BitSet;
-use crate::scheme::{Memory, Need, Options, Outcome, Protocol};
+use crate::scheme::{Memory, Need, Options, Outcome, Protocol, Revised};
 use crate::{Bytes, Catalog, MessageId, NodeId, StoredCopy, Tag, Time};
 
 /// What every step is told: the time, and the messages that the handles stand for.
@@ -65,8 +67,8 @@ pub trait Peer {
     /// Its summary as it stands, of any scheme.
     fn summary(&self) -> Option<&dyn Any>;
 
-    /// Whether it can make room for a copy with this tag.
-    fn has_room(&self, size: Bytes, tag: Tag, at: Context) -> bool;
+    /// The room that it can make for a copy with this tag. It need not count beyond `size`.
+    fn room_for(&self, size: Bytes, tag: Tag, at: Context) -> Bytes;
 }
 
 /// A site, a vehicle or a sink.
@@ -75,35 +77,40 @@ pub struct Node {
     id: NodeId,
     holdings: Holdings,
     lists: Lists,
-    /// The copies whose tag lets the rule relay them under some verdict.
-    relayable: BitSet,
+    /// The copies whose tag the rule skips under every verdict.
+    spent: BitSet,
     lapses: Lapses,
     /// Up and down: one that is down waits to be used again.
     links: Vec<Link>,
-    outgoing: Vec<Outgoing>,
+    /// For each of those: its peer, if it is up.
+    link_peers: Vec<NodeId>,
     next_serial: u64,
     router: Box<dyn Router>,
     traits: Traits,
     watches_buffer: bool,
+    /// Whether the scheme shields copies or has its own drop order.
+    has_drop_rules: bool,
     learns_from_peers: bool,
     options: Options,
     seed: u64,
-    /// Room for working, kept so that no step allocates.
-    scratch: Vec<Slot>,
+    /// Kept so that making room does not allocate.
+    victims: Vec<Slot>,
 }
 
 impl Node {
     /// A node that starts at `now` with nothing. Only `order=random` uses the seed.
     pub fn new(id: NodeId, protocol: &Protocol, capacity: Bytes, now: Time, seed: u64) -> Self {
         let router = protocol.blueprint.clone().start(id, now);
+        let buffer = Buffer::new(capacity, protocol.options.drop);
         Self {
             id,
-            holdings: Holdings::new(Buffer::new(capacity, protocol.options.drop)),
+            has_drop_rules: router.has_drop_rules(&buffer, Context { now, catalog: &Catalog::default() }),
+            holdings: Holdings::new(buffer),
             lists: Lists::new(capacity),
-            relayable: BitSet::new(),
+            spent: BitSet::new(),
             lapses: Lapses::default(),
             links: Vec::new(),
-            outgoing: Vec::new(),
+            link_peers: Vec::new(),
             next_serial: 0,
             traits: protocol.blueprint.traits(),
             watches_buffer: router.watches_buffer(),
@@ -111,7 +118,7 @@ impl Node {
             router,
             options: protocol.options,
             seed,
-            scratch: Vec::new(),
+            victims: Vec::new(),
         }
     }
 
@@ -121,11 +128,13 @@ impl Node {
     }
 
     /// Its copies.
+    #[inline(always)]
     pub fn buffer(&self) -> &Buffer {
         &self.holdings.buffer
     }
 
     /// The room that is neither used nor reserved for a transfer.
+    #[inline(always)]
     pub fn free(&self) -> Bytes {
         self.holdings.free()
     }
@@ -161,7 +170,7 @@ impl Node {
             self.remove(slot, Removal::Expired, at, journal);
         }
         self.lapses.forget(message);
-        self.links.iter_mut().for_each(|link| link.forget(message));
+        self.links_up().for_each(|link| _ = link.crossed.remove(message.0));
         journal.record(Change::Forgotten(message));
     }
 
@@ -172,27 +181,21 @@ impl Node {
         StoredCopy { message, destination, size, arrived: at.now, serial: self.next_serial, ..StoredCopy::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, copy: StoredCopy, at: Context, journal: &mut impl Journal) {
         self.next_serial = copy.serial + 1;
         self.holdings.buffer.push(copy, at.catalog);
         self.lists.insert(List::Held, copy.message);
-        self.mark_relayable(copy.message, copy.tag);
+        if self.traits.is_spent(copy.tag) {
+            self.spent.insert(copy.message.0);
+        }
         journal.record(Change::Stored(&copy));
         if self.traits.memory == Memory::Held {
             self.enlist(List::Remembered, copy.message, at.now, journal);
         }
         if self.watches_buffer {
-            self.lists.revise(self.router.on_buffer_change(&copy, true));
-        }
-    }
-
-    #[inline]
-    fn mark_relayable(&mut self, message: MessageId, tag: Tag) {
-        if self.traits.is_spent(tag) {
-            self.relayable.remove(message.0);
-        } else {
-            self.relayable.insert(message.0);
+            let revised = self.router.on_buffer_change(&copy, true);
+            self.revise(revised);
         }
     }
 
@@ -200,10 +203,11 @@ impl Node {
     fn remove(&mut self, slot: Slot, why: Removal, at: Context, journal: &mut impl Journal) {
         let copy = self.holdings.buffer.remove(slot, at.catalog);
         self.lists.remove(List::Held, copy.message);
-        self.relayable.remove(copy.message.0);
+        self.spent.remove(copy.message.0);
         journal.record(Change::Removed(&copy, why));
         if self.watches_buffer {
-            self.lists.revise(self.router.on_buffer_change(&copy, false));
+            let revised = self.router.on_buffer_change(&copy, false);
+            self.revise(revised);
         }
     }
 
@@ -211,7 +215,35 @@ impl Node {
     fn enlist(&mut self, list: List, message: MessageId, now: Time, journal: &mut impl Journal) {
         if self.lists.insert(list, message) {
             journal.record(Change::Listed(list, message, now));
+            if list == List::KnownDelivered && self.lists.has(List::Held, message) {
+                self.draw_attention_to(message);
+            }
         }
+    }
+
+    /// Has every link look at a held message again.
+    fn draw_attention_to(&mut self, message: MessageId) {
+        if self.buffer().is_large() {
+            self.lists.report(News::Gained(message));
+        } else {
+            let sets = &mut self.holdings.buffer.sets;
+            sets.mark_changed(sets.holding(message));
+        }
+    }
+
+    /// Has this node's links, and its peers', ask their estimators again.
+    #[inline(always)]
+    fn revise(&mut self, revised: Revised) {
+        let sets = &mut self.holdings.buffer.sets;
+        let affected = match revised {
+            Revised::Nothing => return,
+            Revised::Destination(node) | Revised::Drifting(node) => sets.addressed_to(node),
+            Revised::Everything => sets.occupied(),
+        };
+        if affected != 0 {
+            sets.mark_changed(affected);
+        }
+        self.lists.revise(revised);
     }
 }
 
@@ -227,7 +259,7 @@ impl Peer for Node {
     }
 
     #[inline]
-    fn has_room(&self, size: Bytes, tag: Tag, at: Context) -> bool {
-        size <= self.free() || self.router.can_make_room(&self.holdings, size, Need::Relay(tag), at.now)
+    fn room_for(&self, size: Bytes, tag: Tag, at: Context) -> Bytes {
+        self.room(size, Need::Relay(tag), at.now)
     }
 }

@@ -1,63 +1,74 @@
 //! Making room in a buffer.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use super::buffer::Slot;
+use super::transfer::Outgoing;
 use super::{Buffer, Context, Journal, Node, Removal};
-use crate::collections::BitSet;
 use crate::scheme::{Estimator, Holder, Need, Outcome, Rank};
 use crate::{Bytes, MessageId, Time};
 
 /// A buffer with the claims that open transfers have on it.
 #[derive(Clone, Debug)]
 pub(crate) struct Holdings {
-    pub(super) buffer: Buffer,
     /// Room that is promised to copies on their way here.
     pub(super) reserved: Bytes,
     /// Copies on their way out, which are never dropped, purged or offered.
-    pub(super) sending: BitSet,
+    pub(super) outgoing: Vec<Outgoing>,
+    pub(super) buffer: Buffer,
 }
 
 impl Holdings {
     pub(super) fn new(buffer: Buffer) -> Self {
-        Self { buffer, reserved: Bytes::ZERO, sending: BitSet::new() }
+        Self { buffer, reserved: Bytes::ZERO, outgoing: Vec::new() }
     }
 
-    #[inline]
+    /// The room that there would be if only copies of this total size were left.
+    #[inline(always)]
+    fn room_beside(&self, staying: Bytes) -> Bytes {
+        Bytes(self.buffer.capacity().0.saturating_sub((staying + self.reserved).0))
+    }
+
+    #[inline(always)]
     pub(super) fn free(&self) -> Bytes {
-        Bytes(self.buffer.capacity().0.saturating_sub((self.buffer.used() + self.reserved).0))
+        self.room_beside(self.buffer.used())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_sending(&self, message: MessageId) -> bool {
-        self.sending.contains(message.0)
+        self.outgoing.iter().any(|open| open.offer.message == message)
     }
 
     /// The copies that may be dropped, in the order of the `drop` option.
     #[inline]
     fn droppable(&self, scheme: &impl Estimator, need: Need, now: Time) -> impl Iterator<Item = Slot> {
+        let shield = scheme.shield(need, now);
         self.buffer.in_drop_order().filter(move |slot| {
             let copy = self.buffer.copy(*slot);
-            !self.is_sending(copy.message) && !scheme.shields(copy, need, now)
+            !shield.as_ref().is_some_and(|shields| shields(copy)) && !self.is_sending(copy.message)
         })
     }
 
-    /// Takes copies until there is room for `size`, and tells whether there then is.
+    /// Takes copies until there is room for `size` or none is left, and gives the room that there then is.
     #[inline]
-    fn take_until_room(&self, size: Bytes, mut next: impl FnMut() -> Option<Slot>) -> bool {
-        let mut wanted = self.buffer.used() + self.reserved + size;
-        while wanted > self.buffer.capacity() {
-            let Some(slot) = next() else { return false };
-            wanted -= self.buffer.copy(slot).size;
+    fn take_until_room(&self, size: Bytes, mut next: impl FnMut() -> Option<Slot>) -> Bytes {
+        let mut staying = self.buffer.used();
+        while self.room_beside(staying) < size
+            && let Some(slot) = next()
+        {
+            staying -= self.buffer.copy(slot).size;
         }
-        true
+        self.room_beside(staying)
     }
 
     #[inline]
-    pub(super) fn can_make_room(&self, scheme: &impl Estimator, size: Bytes, need: Need, now: Time) -> bool {
+    pub(super) fn room_for(&self, scheme: &impl Estimator, size: Bytes, need: Need, now: Time) -> Bytes {
         let mut droppable = self.droppable(scheme, need, now);
         self.take_until_room(size, || droppable.next())
     }
 
-    /// Lists the copies to drop, and tells whether that makes room.
+    /// Lists the copies to drop, and gives the room that that makes.
     #[inline]
     pub(super) fn plan_room<S: Estimator>(
         &self,
@@ -65,23 +76,38 @@ impl Holdings {
         own: &Holder<S::Knowledge>,
         (size, need): (Bytes, Need),
         victims: &mut Vec<Slot>,
-    ) -> Outcome<bool> {
+    ) -> Outcome<Bytes> {
         let mut droppable = self.droppable(scheme, need, own.at.now);
         let Some(mut rank) = scheme.drop_order(own) else {
             return Ok(self.take_until_room(size, || droppable.next().inspect(|slot| victims.push(*slot))));
         };
         let mut ranked = Vec::with_capacity(self.buffer.len());
         for (tie, slot) in droppable.enumerate() {
-            ranked.push(std::cmp::Reverse((rank(self.buffer.copy(slot))?.key(), tie as u32, slot)));
+            ranked.push(Reverse((rank(self.buffer.copy(slot))?.key(), tie as u32, slot)));
         }
-        let mut ranked = std::collections::BinaryHeap::from(ranked);
+        let mut ranked = BinaryHeap::from(ranked);
         Ok(self.take_until_room(size, || ranked.pop().map(|first| first.0.2).inspect(|slot| victims.push(*slot))))
     }
 }
 
 impl Node {
+    /// Whether every copy may be dropped, in the order of the `drop` option. Then the scheme need not be asked.
+    #[inline(always)]
+    fn drops_plainly(&self) -> bool {
+        !self.has_drop_rules && self.holdings.outgoing.is_empty()
+    }
+
+    /// See [`Peer::room_for`](super::Peer::room_for).
+    #[inline(always)]
+    pub(super) fn room(&self, size: Bytes, need: Need, now: Time) -> Bytes {
+        if self.drops_plainly() {
+            return self.holdings.room_beside(Bytes::ZERO);
+        }
+        if size <= self.free() { size } else { self.router.room_for(&self.holdings, size, need, now) }
+    }
+
     /// Drops copies until `size` fits. If that cannot be done, nothing is dropped.
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_room(
         &mut self,
         size: Bytes,
@@ -89,23 +115,33 @@ impl Node {
         at: Context,
         journal: &mut impl Journal,
     ) -> Outcome<bool> {
-        if size <= self.free() {
-            return Ok(true);
+        if size > self.holdings.room_beside(Bytes::ZERO) {
+            return Ok(false);
         }
-        self.scratch.clear();
-        let possible = size <= self.holdings.buffer.capacity()
-            && self.router.plan_room(&self.holdings, (size, need), at, &mut self.scratch)?;
-        if possible {
-            self.remove_scratch(Removal::Dropped, at, journal);
+        if !self.drops_plainly() {
+            return if size <= self.free() { Ok(true) } else { self.make_room_by_scheme(size, need, at, journal) };
         }
-        Ok(possible)
+        while size > self.free() {
+            self.remove(self.buffer().first_to_drop(), Removal::Dropped, at, journal);
+        }
+        Ok(true)
     }
 
-    /// Removes the copies whose slots are listed in the scratch space.
-    #[inline]
-    pub(super) fn remove_scratch(&mut self, why: Removal, at: Context, journal: &mut impl Journal) {
-        for position in 0..self.scratch.len() {
-            self.remove(self.scratch[position], why, at, journal);
+    #[inline(never)]
+    fn make_room_by_scheme(
+        &mut self,
+        size: Bytes,
+        need: Need,
+        at: Context,
+        journal: &mut impl Journal,
+    ) -> Outcome<bool> {
+        let mut victims = std::mem::take(&mut self.victims);
+        victims.clear();
+        let is_possible = size <= self.router.plan_room(&self.holdings, (size, need), at, &mut victims)?;
+        if is_possible {
+            victims.iter().for_each(|slot| self.remove(*slot, Removal::Dropped, at, journal));
         }
+        self.victims = victims;
+        Ok(is_possible)
     }
 }

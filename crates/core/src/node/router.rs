@@ -3,10 +3,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::backlog::Backlog;
 use super::buffer::Slot;
 use super::candidates::{Decision, Fit};
 use super::room::Holdings;
-use super::{Buffer, Context, Offer, SummaryCopy};
+use super::slot_sets::SlotSet;
+use super::{Buffer, Context, Offer, SummaryCopy, shortlist};
 use crate::collections::BitSet;
 use crate::scheme::{
     Action, Holder, Knowledge, Listed, Memory, Need, Outcome, PastContact, Revised, Rule, Scope, Summary, Table,
@@ -23,6 +25,8 @@ pub(crate) struct Traits {
     pub last_tag: Tag,
     pub shuffles_links: bool,
     pub ever_relays: bool,
+    /// Whether the rule skips all that the peer remembers.
+    pub skips_remembered: bool,
     /// Of the first 64 tags, those that the rule skips under every verdict.
     spent_tags: u64,
     /// The verdicts under which the rule skips every tag.
@@ -50,6 +54,11 @@ impl Traits {
             last_tag: scheme.last_tag(),
             shuffles_links: scheme.shuffles_links(),
             ever_relays: hopeless_verdicts.iter().count() < S::Verdict::ALL.len(),
+            skips_remembered: tags().all(|tag| {
+                let skips =
+                    |verdict: &S::Verdict| scheme.act(*verdict, tag, Listed { peer_remembers: true }) == Action::Skip;
+                S::Verdict::ALL.iter().all(skips)
+            }),
             spent_tags: spent.map(|tag| 1 << tag.0).sum(),
             hopeless_verdicts,
         }
@@ -96,17 +105,19 @@ impl<S: Rule> Blueprint for S {
 pub(crate) trait Router: Send {
     fn boxed_clone(&self) -> Box<dyn Router>;
 
-    fn best_relay(&self, decision: &mut Decision) -> Outcome<Option<Offer>>;
+    fn best_in_shortlist(&self, decision: &Decision, slots: &mut SlotSet) -> Outcome<Option<Offer>>;
+    fn best_in_backlog(&self, decision: &Decision, backlog: &mut Backlog) -> Outcome<Option<Offer>>;
     fn relay_under(&self, verdict: usize, slot: Slot, decision: &Decision) -> Option<Offer>;
     fn first_note(&self, buffer: &Buffer, copy: &StoredCopy, at: Context) -> Outcome<Note>;
-    fn can_make_room(&self, holdings: &Holdings, size: Bytes, need: Need, now: Time) -> bool;
+    fn has_drop_rules(&self, buffer: &Buffer, at: Context) -> bool;
+    fn room_for(&self, holdings: &Holdings, size: Bytes, need: Need, now: Time) -> Bytes;
     fn plan_room(
         &self,
         holdings: &Holdings,
         want: (Bytes, Need),
         at: Context,
         victims: &mut Vec<Slot>,
-    ) -> Outcome<bool>;
+    ) -> Outcome<Bytes>;
 
     fn learns_from_peers(&self) -> bool;
     fn watches_buffer(&self) -> bool;
@@ -141,24 +152,36 @@ impl<S: Rule> Router for Running<S> {
         Box::new(Self { scheme: self.scheme.clone(), knowledge: self.knowledge.clone() })
     }
 
-    fn best_relay(&self, decision: &mut Decision) -> Outcome<Option<Offer>> {
-        decision.best_relay(&*self.scheme, &self.knowledge)
+    fn best_in_shortlist(&self, decision: &Decision, slots: &mut SlotSet) -> Outcome<Option<Offer>> {
+        let meeting = decision.encounter(&self.knowledge);
+        let best = shortlist::best_relay(decision, slots, &*self.scheme, self.scheme.judge(&meeting))?;
+        best.map(|relay| decision.relay_offer(relay, |copy| self.scheme.annotate(&meeting, copy))).transpose()
+    }
+
+    fn best_in_backlog(&self, decision: &Decision, backlog: &mut Backlog) -> Outcome<Option<Offer>> {
+        let meeting = decision.encounter(&self.knowledge);
+        let best = backlog.best_relay(decision, &*self.scheme, self.scheme.judge(&meeting))?;
+        best.map(|relay| decision.relay_offer(relay, |copy| self.scheme.annotate(&meeting, copy))).transpose()
     }
 
     fn relay_under(&self, verdict: usize, slot: Slot, decision: &Decision) -> Option<Offer> {
-        let copy = Some(decision.copy(slot)).filter(|copy| decision.is_open(copy.message, copy.destination))?;
-        match decision.fit_relay(&*self.scheme, copy, *S::Verdict::ALL.get(verdict)?) {
-            Fit::Yes(offer) => Some(offer),
-            Fit::NotNow | Fit::No => None,
-        }
+        let Fit::Yes(relay) = decision.fit_relay(&*self.scheme, slot, *S::Verdict::ALL.get(verdict)?) else {
+            return None;
+        };
+        decision.relay_offer(relay, |copy| Ok((copy.note, copy.note))).ok()
+    }
+
+    fn has_drop_rules(&self, buffer: &Buffer, at: Context) -> bool {
+        let own = Holder { knowledge: &self.knowledge, buffer, at };
+        self.scheme.shield(Need::Creation, at.now).is_some() || self.scheme.drop_order(&own).is_some()
     }
 
     fn first_note(&self, buffer: &Buffer, copy: &StoredCopy, at: Context) -> Outcome<Note> {
         self.scheme.first_note(&Holder { knowledge: &self.knowledge, buffer, at }, copy)
     }
 
-    fn can_make_room(&self, holdings: &Holdings, size: Bytes, need: Need, now: Time) -> bool {
-        holdings.can_make_room(&*self.scheme, size, need, now)
+    fn room_for(&self, holdings: &Holdings, size: Bytes, need: Need, now: Time) -> Bytes {
+        holdings.room_for(&*self.scheme, size, need, now)
     }
 
     fn plan_room(
@@ -167,7 +190,7 @@ impl<S: Rule> Router for Running<S> {
         want: (Bytes, Need),
         at: Context,
         victims: &mut Vec<Slot>,
-    ) -> Outcome<bool> {
+    ) -> Outcome<Bytes> {
         let own = Holder { knowledge: &self.knowledge, buffer: &holdings.buffer, at };
         holdings.plan_room(&*self.scheme, &own, want, victims)
     }

@@ -54,7 +54,7 @@ impl Node {
     pub fn save(&self) -> Outcome<NodeState> {
         let mut state = NodeState { knowledge: self.save_knowledge()?, ..NodeState::default() };
         self.buffer().iter().for_each(|copy| state.record(Change::Stored(copy)));
-        self.outgoing.iter().for_each(|open| state.record(Change::Sending(&open.offer)));
+        self.holdings.outgoing.iter().for_each(|open| state.record(Change::Sending(&open.offer)));
         for list in List::ALL.into_iter().filter(|list| !matches!(list, List::Held | List::Incoming)) {
             for message in self.lists.iter(list) {
                 let since = self.lapses.received(message).filter(|_| list == List::Remembered);

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::buffer::Slot;
-use super::lists::News;
 use super::{Change, Context, Journal, LinkId, List, Node, Removal};
 use crate::scheme::{Memory, Need, Outcome, Scope};
 use crate::{Bytes, MessageId, Note, StoredCopy, Tag};
@@ -56,24 +55,24 @@ pub(super) struct Outgoing {
 
 impl Node {
     /// Starts to send what this node has just chosen. Until the transfer is settled, the copy stays as it is.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, offer: &Offer, journal: &mut impl Journal) {
         if let Some(slot) = self.holdings.buffer.slot_of(offer.message)
-            && self.holdings.sending.insert(offer.message.0)
+            && !self.is_sending(offer.message)
         {
-            self.outgoing.push(Outgoing { offer: *offer, slot });
+            self.holdings.outgoing.push(Outgoing { offer: *offer, slot });
             journal.record(Change::Sending(offer));
         }
     }
 
     /// Whether a transfer of a message from this node is open.
-    #[inline]
+    #[inline(always)]
     pub fn is_sending(&self, message: MessageId) -> bool {
         self.holdings.is_sending(message)
     }
 
     /// Agrees to take a copy, making room for it and reserving that room; or says why not.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&mut self, offer: &Offer, at: Context, journal: &mut impl Journal) -> Outcome<Result<(), Refusal>> {
         let is_mine = self.is_destination_of(offer, at);
         if self.lists.has(if is_mine { List::Received } else { List::Held }, offer.message) {
@@ -96,7 +95,7 @@ impl Node {
     }
 
     /// Takes the whole of a copy that was admitted.
-    #[inline]
+    #[inline(always)]
     pub fn receive(&mut self, link: LinkId, offer: &Offer, at: Context, journal: &mut impl Journal) {
         if !self.abandon(offer, at) {
             return;
@@ -113,7 +112,7 @@ impl Node {
     }
 
     /// Gives up on a copy that was admitted, and tells whether it was. What was dropped for it stays dropped.
-    #[inline]
+    #[inline(always)]
     pub fn abandon(&mut self, offer: &Offer, at: Context) -> bool {
         let was_admitted = self.lists.remove(List::Incoming, offer.message);
         if was_admitted && !self.is_destination_of(offer, at) {
@@ -123,7 +122,7 @@ impl Node {
     }
 
     /// Settles a transfer that the receiver is known to have taken.
-    #[inline]
+    #[inline(always)]
     pub fn confirm(&mut self, link: LinkId, message: MessageId, at: Context, journal: &mut impl Journal) {
         let Some(Outgoing { offer, slot }) = self.settle(message, journal) else { return };
         self.links[link.index()].count_crossing(&offer, &self.options);
@@ -145,7 +144,7 @@ impl Node {
     }
 
     /// Settles a transfer that the receiver is known not to have taken. The sender is as it was.
-    #[inline]
+    #[inline(always)]
     pub fn abort(&mut self, message: MessageId, journal: &mut impl Journal) {
         self.settle(message, journal);
     }
@@ -162,20 +161,19 @@ impl Node {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_destination_of(&self, offer: &Offer, at: Context) -> bool {
         at.catalog[offer.message].destination == self.id
     }
 
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, message: MessageId, journal: &mut impl Journal) -> Option<Outgoing> {
-        let position = self.outgoing.iter().position(|open| open.offer.message == message)?;
-        self.holdings.sending.remove(message.0);
+        let position = self.holdings.outgoing.iter().position(|open| open.offer.message == message)?;
         journal.record(Change::Settled(message));
-        Some(self.outgoing.swap_remove(position))
+        Some(self.holdings.outgoing.swap_remove(position))
     }
 
-    #[inline]
+    #[inline(always)]
     fn remember_passing(&mut self, message: MessageId, at: Context, journal: &mut impl Journal) {
         if self.traits.memory == Memory::Passed {
             self.enlist(List::Remembered, message, at.now, journal);
@@ -183,7 +181,7 @@ impl Node {
     }
 
     /// Keeps a copy that has been sent on.
-    #[inline]
+    #[inline(always)]
     fn keep(&mut self, slot: Slot, (tag, note): (Tag, Note), at: Context, journal: &mut impl Journal) {
         let &StoredCopy { message, tag: old_tag, .. } = self.holdings.buffer.copy(slot);
         self.holdings.buffer.update(slot, at.catalog, |copy| {
@@ -191,8 +189,12 @@ impl Node {
         });
         journal.record(Change::Updated(self.holdings.buffer.copy(slot)));
         if tag != old_tag || self.traits.scope == Scope::Copy {
-            self.mark_relayable(message, tag);
-            self.lists.report(News::Gained(message));
+            if self.traits.is_spent(tag) {
+                self.spent.insert(message.0)
+            } else {
+                self.spent.remove(message.0)
+            };
+            self.draw_attention_to(message);
         }
     }
 }

@@ -126,13 +126,13 @@ pub trait Estimator: Send + Sync + 'static {
         Ok((copy.note, copy.note))
     }
 
-    /// Whether a copy is passed over when room is made.
-    fn shields(&self, _copy: &StoredCopy, _need: Need, _now: Time) -> bool {
-        false
+    /// The function that tells which copies are passed over when room is made. A scheme has one always or never.
+    fn shield(&self, _need: Need, _now: Time) -> Option<impl Fn(&StoredCopy) -> bool> {
+        None::<fn(&StoredCopy) -> bool>
     }
 
     /// The scheme's own drop order, as a function that gives the lowest number to the copy that goes first.
-    /// The `drop` option settles ties, or everything if there is none.
+    /// The `drop` option settles ties, or everything if there is none. A scheme has one always or never.
     fn drop_order(&self, _own: &Holder<Self::Knowledge>) -> Option<impl FnMut(&StoredCopy) -> Outcome<f64>> {
         None::<fn(&StoredCopy) -> Outcome<f64>>
     }

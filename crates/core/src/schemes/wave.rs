@@ -21,9 +21,10 @@ struct Wave {
 impl Estimator for Wave {
     blind_estimator!();
 
-    fn shields(&self, copy: &StoredCopy, need: Need, now: Time) -> bool {
-        let in_custody = copy.hops > 0 && copy.forwards == 0 && now - copy.arrived < self.custody;
-        in_custody && need != Need::Creation
+    fn shield(&self, need: Need, now: Time) -> Option<impl Fn(&StoredCopy) -> bool> {
+        let in_custody =
+            move |copy: &StoredCopy| (copy.hops > 0) & (copy.forwards == 0) & (now - copy.arrived < self.custody);
+        Some(move |copy: &StoredCopy| need != Need::Creation && in_custody(copy))
     }
 }
 

@@ -6,8 +6,24 @@ use muletrain_core::{LinkChange, LinkEvent, NodeId, RadioId, Rate, Time};
 use super::{Engine, pair};
 use crate::{EventKind, Network, RunError};
 
-/// A link's place in [`Links`].
-pub(super) type LinkIndex = u32;
+/// The most links that may be up at once.
+const MAX_LINKS: usize = 1 << 24;
+
+/// A link that is up: how many came up before it, then its place in [`Links`]. So the oldest sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct LinkKey(pub u64);
+
+impl LinkKey {
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize % MAX_LINKS
+    }
+
+    #[inline(always)]
+    pub fn age(self) -> u64 {
+        self.0 / MAX_LINKS as u64
+    }
+}
 
 /// A transfer under way.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +37,7 @@ pub(super) struct Transfer {
 /// A link. In each pair the initiator, which is the lower node, comes first.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Link {
-    /// Lower for links that came up earlier.
-    pub age: u64,
+    pub key: LinkKey,
     /// The nodes whose radios it joins.
     pub ends: [NodeId; 2],
     /// The same, with a sink in place of its access point.
@@ -38,16 +53,16 @@ pub(super) struct Link {
 /// A link as one of its ends lists it, with what is needed to pass over it quickly.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Attached {
-    pub age: u64,
-    pub link: LinkIndex,
+    pub key: LinkKey,
     pub radios: [u32; 2],
     other: NodeId,
+    kind: RadioId,
 }
 
 #[derive(Debug)]
 pub(super) struct Links {
     pub all: Vec<Link>,
-    vacant: Vec<LinkIndex>,
+    vacant: Vec<usize>,
     /// By node, oldest first.
     pub attached: Vec<Vec<Attached>>,
     /// By node: the number of its first radio, among those of all nodes.
@@ -87,28 +102,39 @@ impl Links {
     }
 
     #[inline]
-    fn find(&self, event: &LinkEvent) -> Option<LinkIndex> {
-        let mut links = self.attached.get(event.a.index())?.iter().filter(|attached| attached.other == event.b);
-        links.find(|attached| self.all[attached.link as usize].kind == event.radio).map(|attached| attached.link)
+    fn find(&self, event: &LinkEvent) -> Option<LinkKey> {
+        let mut links = self.attached.get(event.a.index())?.iter();
+        links.find(|attached| attached.other == event.b && attached.kind == event.radio).map(|attached| attached.key)
     }
 
+    /// The key that the next link to come up will have.
     #[inline]
-    fn insert(&mut self, link: Link) {
-        let index = self.vacant.pop().unwrap_or_else(|| {
-            self.all.push(link);
-            self.all.len() as LinkIndex - 1
-        });
-        self.all[index as usize] = link;
-        for (end, other) in [(link.ends[0], link.ends[1]), (link.ends[1], link.ends[0])] {
-            self.attached[end.index()].push(Attached { age: link.age, link: index, radios: link.radios, other });
+    fn next_key(&mut self) -> Result<LinkKey, RunError> {
+        self.count += 1;
+        match self.vacant.last().copied().unwrap_or(self.all.len()) {
+            MAX_LINKS => {
+                Err(RunError::Invalid(format!("more than {MAX_LINKS} links are up at once; shorten the range")))
+            }
+            index => Ok(LinkKey(self.count * MAX_LINKS as u64 + index as u64)),
         }
     }
 
     #[inline]
-    fn remove(&mut self, index: LinkIndex) -> Link {
-        let link = self.all[index as usize];
-        link.ends.iter().for_each(|end| self.attached[end.index()].retain(|attached| attached.link != index));
-        self.vacant.push(index);
+    fn insert(&mut self, link: Link) {
+        match self.vacant.pop() {
+            Some(index) => self.all[index] = link,
+            None => self.all.push(link),
+        }
+        for (end, other) in [(link.ends[0], link.ends[1]), (link.ends[1], link.ends[0])] {
+            self.attached[end.index()].push(Attached { key: link.key, radios: link.radios, other, kind: link.kind });
+        }
+    }
+
+    #[inline]
+    fn remove(&mut self, key: LinkKey) -> Link {
+        let link = self.all[key.index()];
+        link.ends.iter().for_each(|end| self.attached[end.index()].retain(|attached| attached.key != key));
+        self.vacant.push(key.index());
         link
     }
 }
@@ -118,13 +144,13 @@ impl Engine<'_, '_> {
     pub(super) fn end_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
         let found = events.drain(..).filter_map(|event| self.links.find(&event));
         self.idle.clear();
-        self.idle.extend(found.map(|index| (self.links.all[index as usize].age, index)));
+        self.idle.extend(found);
         self.idle.sort_unstable();
         self.idle.dedup();
         for position in 0..self.idle.len() {
-            let (_, index) = self.idle[position];
-            self.abort_transfer(index);
-            let link = self.links.remove(index);
+            let key = self.idle[position];
+            self.abort_transfer(key);
+            let link = self.links.remove(key);
             self.part(&link)?;
         }
         Ok(())
@@ -179,9 +205,9 @@ impl Engine<'_, '_> {
         }
         self.tally.log(EventKind::LinkUp, event.a, Some(event.b), None);
         self.woken.extend(ends);
-        self.links.count += 1;
+        let key = self.links.next_key()?;
         let (ids, radios, rate) = ([at_a.id, at_b.id], [first.0, second.0], first.1.min(second.1));
-        Ok(Some(Link { age: self.links.count, ends, nodes, ids, radios, kind: event.radio, rate, transfer: None }))
+        Ok(Some(Link { key, ends, nodes, ids, radios, kind: event.radio, rate, transfer: None }))
     }
 
     /// Tells both ends that a link is down.

@@ -67,13 +67,13 @@ impl Engine<'_, '_> {
         self.idle.clear();
         for node in holders.iter().filter(|node| self.nodes[node.index()].is_sending(id)) {
             let carrying = self.links.attached[node.index()].iter().filter(|attached| {
-                self.links.all[attached.link as usize].transfer.is_some_and(|transfer| transfer.offer.message == id)
+                self.links.all[attached.key.index()].transfer.is_some_and(|transfer| transfer.offer.message == id)
             });
-            self.idle.extend(carrying.map(|attached| (attached.age, attached.link)));
+            self.idle.extend(carrying.map(|attached| attached.key));
         }
         self.idle.sort_unstable();
         for position in 0..self.idle.len() {
-            self.abort_transfer(self.idle[position].1);
+            self.abort_transfer(self.idle[position]);
         }
     }
 

@@ -12,7 +12,8 @@ use std::collections::BinaryHeap;
 use muletrain_core::node::{Node, SummaryCopy};
 use muletrain_core::{Bytes, Catalog, LinkChange, LinkEvent, Message, MessageId, NodeId, Time};
 
-use self::links::{LinkIndex, Links};
+use self::links::{LinkKey, Links};
+use self::transfers::Finish;
 use self::uplinks::Uplinks;
 use crate::tally::Tally;
 use crate::{Metrics, Observers, Role, Run, RunError};
@@ -39,15 +40,15 @@ struct Engine<'r, 'o> {
     catalog: Catalog,
     links: Links,
     uplinks: Uplinks,
-    /// When transfers will finish, with their links' ages to settle ties. Aborted ones stay until their time.
-    finishes: BinaryHeap<Reverse<(Time, u64, LinkIndex)>>,
+    /// Aborted transfers stay until their time.
+    finishes: BinaryHeap<Reverse<Finish>>,
     /// When lifetimes end, with the order of creation to settle ties.
     expiries: BinaryHeap<Reverse<(Time, u64, MessageId)>>,
     woken: Vec<NodeId>,
     /// The nodes that know of the message that is expiring.
     known_to: Vec<NodeId>,
-    /// The links being gone through, each with its place in the order.
-    idle: Vec<(u64, LinkIndex)>,
+    /// The links being gone through.
+    idle: Vec<LinkKey>,
     /// By node: whether its scheme goes through links in a random order. Empty if none does.
     shuffles: Vec<bool>,
     /// By node: the first node that runs the same scheme.
@@ -111,7 +112,7 @@ impl<'r, 'o> Engine<'r, 'o> {
                 .flatten()
                 .fold(Time::NEVER, Time::min);
             }
-            let now = self.finishes.peek().map_or(next_other, |first| first.0.0.min(next_other));
+            let now = self.finishes.peek().map_or(next_other, |first| first.0.time().min(next_other));
             if now > self.run.end || now == Time::NEVER {
                 break;
             }
@@ -159,7 +160,7 @@ impl<'r, 'o> Engine<'r, 'o> {
 }
 
 /// Two different nodes at once.
-#[inline]
+#[inline(always)]
 fn pair(nodes: &mut [Node], ids: [NodeId; 2]) -> [&mut Node; 2] {
-    nodes.get_disjoint_mut(ids.map(NodeId::index)).expect("a link joins two different nodes of the network")
+    nodes.get_disjoint_mut([ids[0].index(), ids[1].index()]).expect("a link joins two different nodes of the network")
 }

@@ -2,12 +2,24 @@
 
 use std::cmp::Reverse;
 
+use muletrain_core::Time;
 use muletrain_core::node::{Context, Offer, Peer};
 use muletrain_core::random::mix;
 
-use super::links::{LinkIndex, Transfer};
+use super::links::{LinkKey, Transfer};
 use super::{Engine, pair};
 use crate::{EventKind, RunError};
+
+/// When a link's transfer finishes, then the link: one number, so that comparing two does not branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Finish(i128);
+
+impl Finish {
+    #[inline(always)]
+    pub fn time(self) -> Time {
+        Time((self.0 >> 64) as i64)
+    }
+}
 
 impl Engine<'_, '_> {
     /// Goes through the idle links of the woken nodes twice: to purge and deliver, then to relay.
@@ -15,10 +27,10 @@ impl Engine<'_, '_> {
     pub(super) fn start_transfers(&mut self) -> Result<(), RunError> {
         self.list_idle_links();
         for position in 0..self.idle.len() {
-            self.purge_and_deliver(self.idle[position].1)?;
+            self.purge_and_deliver(self.idle[position])?;
         }
         for position in 0..self.idle.len() {
-            self.relay(self.idle[position].1)?;
+            self.relay(self.idle[position])?;
         }
         Ok(())
     }
@@ -31,21 +43,28 @@ impl Engine<'_, '_> {
             self.woken.dedup();
         }
         for node in &self.woken {
-            let idle = self.links.attached[node.index()].iter().filter(|link| self.links.is_idle(link.radios));
-            self.idle.extend(idle.map(|attached| (attached.age, attached.link)));
+            // Write each link, and keep it if it is idle: which are is too random to branch on.
+            let (attached, mut count) = (&self.links.attached[node.index()], self.idle.len());
+            self.idle.resize(count + attached.len(), LinkKey(0));
+            for link in attached {
+                self.idle[count] = link.key;
+                count += usize::from(self.links.is_idle(link.radios));
+            }
+            self.idle.truncate(count);
         }
         if !self.shuffles.is_empty() && self.woken.iter().any(|node| self.shuffles[node.index()]) {
             let draw = mix(mix(self.run.seed) ^ self.now.0 as u64);
-            self.idle.iter_mut().for_each(|(place, _)| *place = mix(draw ^ *place));
+            self.idle.sort_unstable_by_key(|key| mix(draw ^ key.age()));
+        } else {
+            self.idle.sort_unstable();
         }
+        self.idle.dedup();
         self.woken.clear();
-        self.idle.sort_unstable_by_key(|(place, _)| *place);
-        self.idle.dedup_by_key(|(place, _)| *place);
     }
 
     #[inline]
-    fn purge_and_deliver(&mut self, index: LinkIndex) -> Result<(), RunError> {
-        let link = &self.links.all[index as usize];
+    fn purge_and_deliver(&mut self, key: LinkKey) -> Result<(), RunError> {
+        let link = &self.links.all[key.index()];
         if !self.links.is_idle(link.radios) {
             return Ok(());
         }
@@ -56,42 +75,42 @@ impl Engine<'_, '_> {
         a.purge(link.ids[0], b.lists(), at, &mut self.tally.at(link.nodes[0]));
         b.purge(link.ids[1], a.lists(), at, &mut self.tally.at(link.nodes[1]));
         if let Some(offer) = a.next_delivery(link.ids[0], b, at) {
-            self.start_transfer(index, 0, offer)?;
+            self.start_transfer(key, 0, &offer)?;
         } else if let Some(offer) = b.next_delivery(link.ids[1], a, at) {
-            self.start_transfer(index, 1, offer)?;
+            self.start_transfer(key, 1, &offer)?;
         }
         Ok(())
     }
 
     #[inline]
-    fn relay(&mut self, index: LinkIndex) -> Result<(), RunError> {
-        let link = &self.links.all[index as usize];
+    fn relay(&mut self, key: LinkKey) -> Result<(), RunError> {
+        let link = &self.links.all[key.index()];
         if !self.links.is_idle(link.radios) {
             return Ok(());
         }
         let at = Context { now: self.now, catalog: &self.catalog };
         let [a, b] = pair(&mut self.nodes, link.nodes);
         if let Some(offer) = a.next_relay(link.ids[0], b, at)? {
-            self.start_transfer(index, 0, offer)?;
+            self.start_transfer(key, 0, &offer)?;
         } else if let Some(offer) = b.next_relay(link.ids[1], a, at)? {
-            self.start_transfer(index, 1, offer)?;
+            self.start_transfer(key, 1, &offer)?;
         }
         Ok(())
     }
 
-    fn start_transfer(&mut self, index: LinkIndex, sender: usize, offer: Offer) -> Result<(), RunError> {
-        let link = &mut self.links.all[index as usize];
+    fn start_transfer(&mut self, key: LinkKey, sender: usize, offer: &Offer) -> Result<(), RunError> {
+        let link = &mut self.links.all[key.index()];
         let (from, to) = (link.nodes[sender], link.nodes[1 - sender]);
         let at = Context { now: self.now, catalog: &self.catalog };
-        if let Err(refusal) = self.nodes[to.index()].admit(&offer, at, &mut self.tally.at(to))? {
+        if let Err(refusal) = self.nodes[to.index()].admit(offer, at, &mut self.tally.at(to))? {
             let problem = format!("the scheme of node {} had room for a copy, then refused it ({refusal:?})", to.0);
             return Err(RunError::Scheme(problem.into()));
         }
-        self.nodes[from.index()].send(&offer, &mut ());
+        self.nodes[from.index()].send(offer, &mut ());
         self.tally.log(EventKind::Started, link.ends[sender], Some(link.ends[1 - sender]), Some(offer.message));
         let finish = self.now + link.rate.time_for(offer.size);
-        link.transfer = Some(Transfer { sender, offer, finish });
-        self.finishes.push(Reverse((finish, link.age, index)));
+        link.transfer = Some(Transfer { sender, offer: *offer, finish });
+        self.finishes.push(Reverse(Finish(i128::from(finish.0) << 64 | i128::from(key.0))));
         let radios = link.radios;
         self.links.set_busy(radios, true);
         Ok(())
@@ -100,10 +119,11 @@ impl Engine<'_, '_> {
     /// Finishes the transfers that are due now, oldest link first.
     #[inline]
     pub(super) fn finish_transfers(&mut self) {
-        while let Some(&Reverse((finish, age, index))) = self.finishes.peek().filter(|first| first.0.0 == self.now) {
+        while let Some(&Reverse(finish)) = self.finishes.peek().filter(|first| first.0.time() == self.now) {
             self.finishes.pop();
-            let link = &mut self.links.all[index as usize];
-            let due = link.transfer.take_if(|transfer| transfer.finish == finish && link.age == age);
+            let key = LinkKey(finish.0 as u64);
+            let link = &mut self.links.all[key.index()];
+            let due = link.transfer.take_if(|transfer| transfer.finish == self.now && link.key == key);
             let Some(Transfer { sender, offer, .. }) = due else { continue };
             let (receiver, at) = (1 - sender, Context { now: self.now, catalog: &self.catalog });
             let (from, to) = (link.nodes[sender], link.nodes[receiver]);
@@ -118,8 +138,8 @@ impl Engine<'_, '_> {
 
     /// Aborts a link's transfer, if it has one.
     #[inline]
-    pub(super) fn abort_transfer(&mut self, index: LinkIndex) {
-        let link = &mut self.links.all[index as usize];
+    pub(super) fn abort_transfer(&mut self, key: LinkKey) {
+        let link = &mut self.links.all[key.index()];
         let Some(Transfer { sender, offer, .. }) = link.transfer.take() else { return };
         self.nodes[link.nodes[1 - sender].index()].abandon(&offer, Context { now: self.now, catalog: &self.catalog });
         self.nodes[link.nodes[sender].index()].abort(offer.message, &mut ());

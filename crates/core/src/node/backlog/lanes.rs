@@ -1,0 +1,195 @@
+//! The queues of relays. Copies that share one answer of the estimator share a lane, so that a new answer moves
+//! them all at once.
+
+use super::queue::{Inbox, Queue, Queued};
+use crate::collections::{BitSet, NodeMap};
+use crate::node::List;
+use crate::node::candidates::{Decision, Fit, Relay};
+use crate::node::router::position_of;
+use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
+use crate::{NodeId, StoredCopy};
+
+#[derive(Clone, Debug, Default)]
+struct Lane {
+    /// A copy that the answer was given for, kept for asking again.
+    sample: StoredCopy,
+    verdict: usize,
+    rank: u64,
+    /// Whether it is among the heads.
+    is_listed: bool,
+    queue: Queue,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lanes {
+    pub inbox: Inbox,
+    /// Only the first `count` are in use; the rest keep their memory for later.
+    lanes: Vec<Lane>,
+    count: usize,
+    lane_of: NodeMap<usize>,
+    /// The lanes, by name, under whose verdict the rule relays nothing. Nothing is queued in them.
+    shut: BitSet,
+    /// The lanes that may have something queued.
+    heads: Vec<usize>,
+    /// Whether lanes are named for destinations, or one takes all.
+    by_destination: bool,
+    doubtful: Vec<usize>,
+    all_doubtful: bool,
+}
+
+/// Which of the messages of one word are worth queueing, as far as the lists can tell.
+#[inline(always)]
+fn hopeful(decision: &Decision, word: usize) -> u64 {
+    let node = decision.node;
+    let refused = if node.traits.skips_remembered { decision.theirs.set(List::Remembered).word(word) } else { 0 };
+    decision.lacking(word) & !(refused | node.spent.word(word))
+}
+
+impl Lanes {
+    /// Notes a new estimate for a destination.
+    #[inline]
+    pub fn rejudge(&mut self, destination: NodeId) {
+        if self.by_destination && self.doubtful.len() <= self.count {
+            self.doubtful.extend(self.lane_of.get(destination));
+        } else {
+            self.rejudge_all();
+        }
+    }
+
+    #[inline]
+    pub fn rejudge_all(&mut self) {
+        self.all_doubtful = true;
+    }
+
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        !(self.inbox.is_empty() && self.heads.is_empty() && self.doubtful.is_empty()) || self.all_doubtful
+    }
+
+    pub fn best<S: Rule>(
+        &mut self,
+        decision: &Decision,
+        scheme: &S,
+        mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    ) -> Outcome<Option<Relay>> {
+        let each_by_itself = matches!(scheme.scope(), Scope::Copy | Scope::Moment);
+        self.by_destination = scheme.scope() == Scope::Destination;
+        if self.all_doubtful && !self.by_destination {
+            self.inbox.spill();
+        }
+        if self.inbox.refill(decision.node, |word| hopeful(decision, word)) {
+            (self.count, self.all_doubtful) = (0, false);
+            self.lane_of.clear();
+            self.shut.clear();
+            self.heads.clear();
+            self.doubtful.clear();
+        }
+        self.ask_again::<S>(decision, &mut judge)?;
+        self.sort_inbox::<S>(decision, each_by_itself, &mut judge)?;
+
+        while let Some((lane, first)) = self.front() {
+            if let Some(copy) = first.copy(decision).filter(|copy| decision.is_open(copy)) {
+                let (verdict, rank) = match each_by_itself {
+                    true => judge(copy).map(|(verdict, rank)| (verdict, rank.key()))?,
+                    false => (S::Verdict::ALL[self.lanes[lane].verdict], 0),
+                };
+                // Under a new rank the copy has been queued again.
+                if rank == first.rank() {
+                    match decision.fit_relay(scheme, first.slot, verdict) {
+                        Fit::Yes(relay) => return Ok(Some(relay)),
+                        Fit::NotNow => self.inbox.messages.push(copy.message),
+                        Fit::No => {}
+                    }
+                }
+            }
+            self.lanes[lane].queue.pop();
+        }
+        Ok(None)
+    }
+
+    /// Asks the estimator again about the destinations whose estimates have changed.
+    fn ask_again<S: Rule>(
+        &mut self,
+        decision: &Decision,
+        judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    ) -> Outcome<()> {
+        if std::mem::take(&mut self.all_doubtful) {
+            self.doubtful.clear();
+            self.doubtful.extend(0..self.count);
+        }
+        for lane in self.doubtful.drain(..) {
+            let lane = &mut self.lanes[lane];
+            let (verdict, rank) = judge(&lane.sample)?;
+            lane.rank = rank.key();
+            if std::mem::replace(&mut lane.verdict, position_of(verdict)) == lane.verdict {
+                continue;
+            }
+            lane.queue.clear();
+            let destination = lane.sample.destination;
+            if decision.node.traits.is_hopeless(lane.verdict) {
+                self.shut.insert(destination.0);
+            } else {
+                // What the old verdict turned away may now be wanted.
+                self.shut.remove(destination.0);
+                let addressed = decision.at.catalog.addressed_to(destination);
+                self.inbox.add_all(decision.node, |word| addressed.word(word) & hopeful(decision, word));
+            }
+        }
+        Ok(())
+    }
+
+    fn sort_inbox<S: Rule>(
+        &mut self,
+        decision: &Decision,
+        each_by_itself: bool,
+        judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    ) -> Outcome<()> {
+        for message in self.inbox.messages.drain(..) {
+            let name = if self.by_destination { decision.at.catalog.destination(message) } else { NodeId(0) };
+            if self.shut.contains(name.0) || hopeful(decision, message.index() / 64) >> (message.0 % 64) & 1 == 0 {
+                continue;
+            }
+            let Some(slot) = decision.node.buffer().slot_of(message) else { continue };
+            let copy = decision.copy(slot);
+            if copy.destination == decision.link.peer {
+                continue;
+            }
+            let position = *self.lane_of.get_or_insert_with(name, || self.count);
+            if position == self.count {
+                self.count += 1;
+                self.lanes.resize_with(self.lanes.len().max(self.count), Lane::default);
+                let lane = &mut self.lanes[position];
+                (lane.sample, lane.is_listed, lane.rank) = (*copy, false, 0);
+                lane.queue.clear();
+                if !each_by_itself {
+                    let (verdict, rank) = judge(copy)?;
+                    (lane.verdict, lane.rank) = (position_of(verdict), rank.key());
+                    if decision.node.traits.is_hopeless(lane.verdict) {
+                        self.shut.insert(name.0);
+                        continue;
+                    }
+                }
+            }
+            let lane = &mut self.lanes[position];
+            lane.queue.push(decision, slot, if each_by_itself { judge(copy)?.1.key() } else { 0 });
+            if !std::mem::replace(&mut lane.is_listed, true) {
+                self.heads.push(position);
+            }
+        }
+        Ok(())
+    }
+
+    /// The first entry of all lanes.
+    #[inline]
+    fn front(&mut self) -> Option<(usize, Queued)> {
+        let mut best: Option<(u128, usize)> = None;
+        self.heads.retain(|position| {
+            let lane = &mut self.lanes[*position];
+            let first = lane.queue.first().map(|first| (u128::from(lane.rank) << 64 | first.key, *position));
+            best = best.into_iter().chain(first).min();
+            lane.is_listed = first.is_some();
+            lane.is_listed
+        });
+        best.and_then(|(_, position)| Some((position, self.lanes[position].queue.first()?)))
+    }
+}

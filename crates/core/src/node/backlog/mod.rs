@@ -1,0 +1,151 @@
+//! The search for what to do on a link, once the buffer is large.
+//!
+//! Going through thousands of copies for every transfer would cost far more than the transfer. So a link queues
+//! what it might send, and the news of both ends keeps the queues up to date. They may hold too much, never too
+//! little: each entry is put to the usual tests when it reaches the front.
+
+mod lanes;
+mod queue;
+
+use self::lanes::Lanes;
+use self::queue::{Inbox, Queue};
+use super::buffer::Slot;
+use super::candidates::{Decision, Fit, Relay};
+use super::link::Link;
+use super::lists::News;
+use super::{Context, List, Lists, Node, Offer};
+use crate::scheme::{Acks, Outcome, Rule, Scope};
+use crate::{MessageId, StoredCopy};
+
+/// A link's queues. The default is one that must start afresh.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Backlog {
+    /// How much of its own and the peer's news it has read, since it last started afresh.
+    seen: Option<(u64, u64)>,
+    /// Whether the peer may know of deliveries that this node does not.
+    pub(super) to_learn: bool,
+    to_purge: Inbox,
+    to_deliver: Inbox,
+    deliveries: Queue,
+    relays: Lanes,
+}
+
+impl Backlog {
+    #[inline]
+    pub(super) fn start_afresh(&mut self) {
+        self.seen = None;
+    }
+
+    /// Takes in what has changed at both ends since the last look.
+    #[inline(always)]
+    pub(super) fn catch_up(&mut self, node: &Node, link: &Link, peer: &Lists, at: Context) {
+        let counts = Some((node.lists.news_count(), peer.news_count()));
+        if self.seen != counts {
+            let seen = std::mem::replace(&mut self.seen, counts);
+            self.read_news(seen, node, link, peer, at);
+        }
+    }
+
+    fn read_news(&mut self, seen: Option<(u64, u64)>, node: &Node, link: &Link, peer: &Lists, at: Context) {
+        let own = &node.lists;
+        let Some(seen) = seen.filter(|seen| own.has_news_since(seen.0) && peer.has_news_since(seen.1)) else {
+            self.to_learn = true;
+            return [&mut self.to_purge, &mut self.to_deliver, &mut self.relays.inbox]
+                .into_iter()
+                .for_each(Inbox::spill);
+        };
+        let purges = node.options.acks != Acks::None;
+        for (news, is_own) in [(own.news_since(seen.0), true), (peer.news_since(seen.1), false)] {
+            for news in news {
+                match (news, is_own) {
+                    (News::Gained(message), true) | (News::Lost(message), false) => {
+                        if purges && is_own && [own, peer].iter().any(|end| end.has(List::KnownDelivered, message)) {
+                            self.to_purge.add(message);
+                        }
+                        if own.has(List::Held, message) & !peer.has(List::Held, message) {
+                            self.reconsider(message, link, at);
+                        }
+                    }
+                    (News::Delivered(message), _) if purges => {
+                        self.to_learn |= !own.has(List::KnownDelivered, message);
+                        if own.has(List::Held, message) {
+                            self.to_purge.add(message);
+                        }
+                    }
+                    (News::Estimate(destination), _) => self.relays.rejudge(destination),
+                    (News::Estimates, _) => self.relays.rejudge_all(),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Notes a message that is held here and not at the peer.
+    #[inline]
+    fn reconsider(&mut self, message: MessageId, link: &Link, at: Context) {
+        if at.catalog.destination(message) == link.peer {
+            self.to_deliver.add(message);
+        } else if !link.crossed.contains(message.0) {
+            self.relays.inbox.add(message);
+        }
+    }
+
+    /// The slots of the held messages that are set in `delivered(word index)`. Those being sent stay listed.
+    pub(super) fn take_delivered(&mut self, node: &Node, delivered: impl Fn(usize) -> u64) -> Vec<Slot> {
+        self.to_purge.refill(node, &delivered);
+        let mut slots = Vec::new();
+        self.to_purge.messages.retain(|message| {
+            let is_delivered = delivered(message.index() / 64) >> (message.0 % 64) & 1 != 0;
+            slots.extend(node.buffer().slot_of(*message).filter(|_| is_delivered));
+            node.is_sending(*message)
+        });
+        slots
+    }
+
+    #[inline]
+    pub(super) fn best_delivery(&mut self, decision: &Decision) -> Option<Offer> {
+        if self.to_deliver.is_empty() && self.deliveries.first().is_none() {
+            return None;
+        }
+        let addressed = decision.at.catalog.addressed_to(decision.link.peer);
+        let received = decision.theirs.set(List::Received);
+        if self.to_deliver.refill(decision.node, |word| addressed.word(word) & !received.word(word)) {
+            self.deliveries.clear();
+        }
+        for slot in self.to_deliver.messages.drain(..).filter_map(|message| decision.node.buffer().slot_of(message)) {
+            self.deliveries.push(decision, slot, 0);
+        }
+        while let Some(first) = self.deliveries.first() {
+            if let Some(copy) = first.copy(decision) {
+                match decision.fit_delivery(copy) {
+                    Fit::Yes(()) => return Some(decision.delivery_offer(first.slot)),
+                    Fit::NotNow => self.to_deliver.messages.push(copy.message),
+                    Fit::No => {}
+                }
+            }
+            self.deliveries.pop();
+        }
+        None
+    }
+
+    /// Whether [`best_relay`](Self::best_relay) might find anything.
+    #[inline]
+    pub(super) fn is_relay_due(&mut self, decision: &Decision) -> bool {
+        for destination in decision.node.lists.drifting().iter().chain(decision.theirs.drifting()) {
+            self.relays.rejudge(*destination);
+        }
+        if decision.node.traits.scope == Scope::Moment {
+            self.relays.rejudge_all();
+        }
+        self.relays.is_due()
+    }
+
+    pub(super) fn best_relay<S: Rule>(
+        &mut self,
+        decision: &Decision,
+        scheme: &S,
+        judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    ) -> Outcome<Option<Relay>> {
+        self.relays.best(decision, scheme, judge)
+    }
+}

@@ -1,0 +1,103 @@
+//! What a backlog is made of.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::node::buffer::Slot;
+use crate::node::candidates::Decision;
+use crate::node::{List, Node};
+use crate::{MessageId, StoredCopy};
+
+/// An inbox that outgrows this spills, so that one which is never read cannot grow without bound.
+const LONGEST_INBOX: usize = 4096;
+
+/// Messages that news has named, and that have yet to be looked at.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Inbox {
+    pub messages: Vec<MessageId>,
+    /// Whether no news has been missed. Otherwise the whole buffer has to be gone through.
+    is_whole: bool,
+}
+
+impl Inbox {
+    #[inline]
+    pub fn add(&mut self, message: MessageId) {
+        if self.is_whole {
+            self.messages.push(message);
+            self.is_whole = self.messages.len() < LONGEST_INBOX;
+        }
+    }
+
+    #[inline]
+    pub fn spill(&mut self) {
+        self.is_whole = false;
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.is_whole && self.messages.is_empty()
+    }
+
+    /// If it has spilled, fills it with the held messages that are set in `mask(word index)`, and says so.
+    #[inline]
+    pub fn refill(&mut self, node: &Node, mask: impl Fn(usize) -> u64) -> bool {
+        let has_spilled = !std::mem::replace(&mut self.is_whole, true);
+        if has_spilled {
+            self.messages.clear();
+            self.add_all(node, mask);
+        }
+        has_spilled
+    }
+
+    #[inline]
+    pub fn add_all(&mut self, node: &Node, mask: impl Fn(usize) -> u64) {
+        node.buffer().for_each_within(node.lists.set(List::Held), mask, |message| self.messages.push(message));
+    }
+}
+
+/// A queued copy. The derived order is the order of sending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Queued {
+    /// The rank, then the place among equals.
+    pub key: u128,
+    pub slot: Slot,
+}
+
+impl Queued {
+    #[inline(always)]
+    pub fn rank(&self) -> u64 {
+        (self.key >> 64) as u64
+    }
+
+    /// The copy, unless it has left the buffer.
+    #[inline(always)]
+    pub fn copy<'a>(&self, decision: &Decision<'a>) -> Option<&'a StoredCopy> {
+        Some(decision.copy(self.slot)).filter(|copy| decision.place(copy) == self.key as u64)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Queue(BinaryHeap<Reverse<Queued>>);
+
+impl Queue {
+    #[inline(always)]
+    pub fn push(&mut self, decision: &Decision, slot: Slot, rank: u64) {
+        let key = u128::from(rank) << 64 | u128::from(decision.place(decision.copy(slot)));
+        self.0.push(Reverse(Queued { key, slot }));
+    }
+
+    #[inline(always)]
+    pub fn first(&self) -> Option<Queued> {
+        self.0.peek().map(|first| first.0)
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) {
+        self.0.pop();
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}

@@ -1,0 +1,109 @@
+//! The search for what to do on a link, while the buffer is small.
+//!
+//! A link keeps the set of slots that are worth a look. A look takes out those that cannot be sent, and changes at
+//! either end put them back. The set may hold too much, never too little.
+
+use super::buffer::Slot;
+use super::candidates::{Decision, Fit, Relay};
+use super::lists::News;
+use super::slot_sets::{SlotSet, SlotSets, slots_in};
+use super::{List, Lists};
+use crate::StoredCopy;
+use crate::scheme::{Outcome, Rank, Rule, Scope};
+
+/// Looking at every slot is quicker than reading more news than this.
+const NEWS_WORTH_READING: u64 = 6;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shortlist {
+    pub to_purge: SlotSet,
+    pub to_relay: SlotSet,
+    /// Whether the peer may know of deliveries that this node does not.
+    pub to_learn: bool,
+    changes_seen: u64,
+    news_seen: u64,
+}
+
+impl Default for Shortlist {
+    fn default() -> Self {
+        Self { to_purge: SlotSet::MAX, to_relay: SlotSet::MAX, to_learn: true, changes_seen: 0, news_seen: 0 }
+    }
+}
+
+impl Shortlist {
+    /// Takes in what has changed at both ends since the last look.
+    #[inline(always)]
+    pub fn catch_up(&mut self, sets: &SlotSets, own: &Lists, peer: &Lists) {
+        let changed = sets.changed_since(&mut self.changes_seen);
+        self.to_purge |= changed;
+        self.to_relay |= changed;
+        let seen = std::mem::replace(&mut self.news_seen, peer.news_count());
+        if self.news_seen.wrapping_sub(seen) > NEWS_WORTH_READING {
+            (self.to_purge, self.to_relay, self.to_learn) = (SlotSet::MAX, SlotSet::MAX, true);
+        } else {
+            for news in peer.news_since(seen) {
+                if let News::Lost(message) = news {
+                    self.to_relay |= sets.holding(message);
+                } else {
+                    self.read(news, sets, own);
+                }
+            }
+        }
+        self.to_purge &= sets.occupied();
+        self.to_relay &= sets.occupied();
+    }
+
+    #[inline]
+    fn read(&mut self, news: News, sets: &SlotSets, own: &Lists) {
+        match news {
+            News::Gained(_) | News::Lost(_) => {}
+            News::Delivered(message) => {
+                self.to_learn |= !own.has(List::KnownDelivered, message);
+                self.to_purge |= sets.holding(message);
+            }
+            News::Estimate(destination) => self.to_relay |= sets.addressed_to(destination),
+            News::Estimates => self.to_relay = SlotSet::MAX,
+        }
+    }
+}
+
+/// The first of some slots that can be delivered now.
+pub(super) fn best_delivery(decision: &Decision, slots: SlotSet) -> Option<Slot> {
+    let deliverable =
+        slots_in(slots).filter(|slot| matches!(decision.fit_delivery(decision.copy(*slot)), Fit::Yes(())));
+    deliverable.min_by_key(|slot| decision.place(decision.copy(*slot)))
+}
+
+/// The slots that the scheme need be asked about.
+#[inline(always)]
+pub(super) fn open_among(decision: &Decision, slots: SlotSet) -> SlotSet {
+    slots_in(slots).fold(0, |open, slot| open | u64::from(decision.is_open(decision.copy(slot))) << slot)
+}
+
+/// The best of some [open](open_among) slots to relay. Those that must wait for news are taken out of the set.
+#[inline(always)]
+pub(super) fn best_relay<S: Rule>(
+    decision: &Decision,
+    slots: &mut SlotSet,
+    scheme: &S,
+    mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+) -> Outcome<Option<Relay>> {
+    let (mut best, mut best_key, mut last) = (None, (u64::MAX, u64::MAX), None);
+    for slot in slots_in(*slots) {
+        let copy = decision.copy(slot);
+        let (verdict, rank) = match (last, scheme.scope()) {
+            (Some((_, answer)), Scope::Peer) => answer,
+            (Some((destination, answer)), Scope::Destination) if destination == copy.destination => answer,
+            _ => last.insert((copy.destination, judge(copy)?)).1,
+        };
+        let Some(relay) = decision.wish(scheme, slot, verdict) else {
+            *slots &= !(1 << slot);
+            continue;
+        };
+        let key = (rank.key(), decision.place(copy));
+        if key <= best_key && decision.can_start(copy, &relay) {
+            (best, best_key) = (Some(relay), key);
+        }
+    }
+    Ok(best)
+}
