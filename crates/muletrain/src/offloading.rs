@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use muletrain_core::Protocol;
 use muletrain_formats::{counted, grouped, printable};
-use muletrain_scenario::offload::{Figures, Offloading, Whereabouts};
+use muletrain_scenario::offload::{Figures, Offloading, SiteFigures, Whereabouts};
 
 use crate::show::{self, ABSENT, duration, row, size};
 
@@ -49,6 +49,17 @@ fn listing(out: &mut dyn Write, header: Vec<String>, rows: Vec<Vec<String>>, fir
     Ok(())
 }
 
+/// A remark about some of the sites, if there are any: `#` stands for their count, and their names follow.
+fn name_sites(out: &mut dyn Write, result: &Offloading, is: fn(&SiteFigures) -> bool, remark: &str) -> io::Result<()> {
+    let mut names: Vec<&str> =
+        result.sites.iter().filter(|site| is(site)).map(|site| site.place.name.as_str()).collect();
+    let remark = remark.replace('#', &counted(names.len(), "site"));
+    if names.len() > ROWS {
+        names.splice(ROWS.., ["…"]);
+    }
+    if names.is_empty() { Ok(()) } else { writeln!(out, "{remark}: {}.", printable(&names.join(", "))) }
+}
+
 pub fn write_tables(out: &mut dyn Write, results: &[(&Protocol, &Offloading)]) -> io::Result<()> {
     let most = results.iter().rev().max_by_key(|(_, result)| result.total.bytes_offloaded);
     let Some((scheme, best)) = most else { return Ok(()) };
@@ -66,17 +77,9 @@ pub fn write_tables(out: &mut dyn Write, results: &[(&Protocol, &Offloading)]) -
         sites.iter().map(|site| [labels(&site.place), vec![grouped(site.visits)], cells(&site.figures)].concat());
     let header = row("site", ["where", "visits"].into_iter().chain(FIGURES));
     listing(out, header, rows.collect(), "that leave most for cellular")?;
-    if !best.unreached_sites.is_empty() {
-        let names: Vec<&str> = best.unreached_sites.iter().take(ROWS).map(String::as_str).collect();
-        let (count, more) =
-            (best.unreached_sites.len(), if names.len() < best.unreached_sites.len() { ", …" } else { "" });
-        writeln!(
-            out,
-            "No bus or other carrier ever reaches {}: {}{more}.",
-            counted(count, "site"),
-            printable(&names.join(", "))
-        )?;
-    }
+    name_sites(out, best, |site| !site.reached, "No bus or other carrier ever reaches #")?;
+    let remark = "Carriers pass #, but no chain of them leads to an access point";
+    name_sites(out, best, |site| site.reached && !site.connected, remark)?;
     let invented = best.sites.iter().filter(|site| site.place.invented).count();
     if invented > 0 {
         let which =

@@ -38,10 +38,11 @@ fn has_metres(text: &Text) -> bool {
     Table::check_header(text, &[TIME, X, Y]).is_ok()
 }
 
-/// Whether cells are `id,time,longitude,latitude`, and perhaps more.
+/// Whether cells are `id,time,longitude,latitude`, and perhaps more. A flawed row counts, lest it pass for a title.
 fn is_bare_fix(cells: &[String]) -> bool {
-    let is_time = |cell: &str| cell.contains(':') && cell.contains(|c: char| c.is_ascii_digit());
-    matches!(cells, [_, time, lon, lat, ..] if is_time(time) && is_number(lon) && is_number(lat))
+    let is_time =
+        |cell: &str| cell.contains(':') && cell.contains(|c: char| c.is_ascii_digit()) && cell.matches(',').count() < 2;
+    matches!(cells, [_, time, lon, lat, ..] if is_time(time) && (is_number(lon) || is_number(lat)))
 }
 
 /// Whether a header names a latitude, so that the order of the columns is not to be assumed.

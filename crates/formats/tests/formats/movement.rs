@@ -90,6 +90,7 @@ fn flaws_are_named() {
     for (text, expected) in [
         ("time,lat,lon\n0,1,1\n9,121,31\n", ":3: latitude 121, longitude 31 is not on the Earth; latitude and"),
         ("id,time,lat,lon\n1,0,1,1\n2,9,1,1\n", "names the vehicle, not the row"),
+        ("b,2024-01-01 08:00:00,about 10,60\nb,2024-01-01 08:01:00,10,60\n", ":1: column 3 is `about 10`"),
         ("when,lat,lon\n0,1,1\n", "there is no column `time`"),
         ("route,seq,lat,lon\n1,0,1,1\n", "give it with --gtfs"),
         ("0 1 1 5 2 2\n0 1 1 5 2 2 3 3 3\n", ":2: column 7 is `3`"),

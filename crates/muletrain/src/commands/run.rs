@@ -1,6 +1,6 @@
 //! `muletrain run`: the schemes side by side.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -111,16 +111,19 @@ fn run_one(
     deployment: Option<&Deployment>,
     scheme: &Protocol,
     progress: &Progress,
-    events: Option<&mut Record>,
+    mut events: Option<&mut Record>,
     mut messages: Option<&mut Record>,
 ) -> Result<Outcome, Failure> {
     let (name, written) = (scheme.name(), &Cell::new(true));
-    let mut on_event = events.map(|record| {
-        move |event: &Event| written.set(record.row(|csv| write_event(csv, name, plan, event)) && written.get())
+    let ledger = deployment.map(|deployment| RefCell::new(deployment.ledger()));
+    let mut on_event = (events.is_some() || ledger.is_some()).then_some(|event: &Event| {
+        ledger.iter().for_each(|ledger| ledger.borrow_mut().see(event));
+        if let Some(record) = &mut events {
+            written.set(record.row(|csv| write_event(csv, name, plan, event)) && written.get());
+        }
     });
-    let mut ledger = deployment.map(Deployment::ledger);
     let mut on_message = (messages.is_some() || ledger.is_some()).then_some(|report: &MessageReport| {
-        ledger.iter_mut().for_each(|ledger| ledger.record(report));
+        ledger.iter().for_each(|ledger| ledger.borrow_mut().record(report));
         if let Some(record) = &mut messages {
             written.set(record.row(|csv| write_message(csv, name, plan, report)) && written.get());
         }
@@ -137,10 +140,10 @@ fn run_one(
     };
     let outcome = plan.run(scheme, observers);
     advance(plan.end);
-    outcome.map(|metrics| Outcome { metrics, offloading: ledger.map(|ledger| ledger.finish()) }).map_err(|cause| {
-        match cause {
+    outcome.map(|metrics| Outcome { metrics, offloading: ledger.map(|ledger| ledger.into_inner().finish()) }).map_err(
+        |cause| match cause {
             RunError::TooManyMessages => Error::new(cause.to_string(), "").into(),
             _ => Failure::Other(format!("{name}: {cause}")),
-        }
-    })
+        },
+    )
 }

@@ -148,3 +148,16 @@ fn every_public_recording_runs() {
     assert_eq!(desk.json("run --movement movement/external.one --scheme direct")[0]["created"], 0);
     assert_eq!(desk.json("inspect movement/external.one --range 100m")[0]["contacts"], 0);
 }
+
+#[test]
+fn hubs_serve_a_second_network_that_the_busiest_stops_leave_cut_off() {
+    // All the stops are as busy as each other, so the first line's come first.
+    let lines =
+        "route,lat,lon\nline,46,11\nline,46.02,11\nloop,46.1,11\nloop,46.11,11\nloop,46.1,11.01\nloop,46.1,11\n";
+    let desk = desk(&[("lines.csv", lines), ("far.csv", "name,lat,lon\nfar,46.11,11\n")]);
+    let run = "run lines.csv --sites far.csv --access-points 2 --duration 1d --scheme far";
+    let site = &desk.json(run)[0]["offloading"]["sites"][0];
+    assert!(site["connected"] == true && number(&site["bytes_offloaded"]) > 0, "{site}");
+    let table = desk.output(&format!("{run} --set group.access-points.place.rule=busiest"));
+    assert!(table.contains("Carriers pass 1 site, but no chain of them leads to an access point: far."), "{table}");
+}

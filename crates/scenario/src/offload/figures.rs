@@ -63,8 +63,10 @@ pub struct SiteFigures {
     /// Which it is.
     #[serde(flatten)]
     pub place: Whereabouts,
-    /// Whether it, or its base station, ever has a link to a moving node or an access point.
+    /// Whether it, or its base station, ever has a link to a moving node, or is connected without one.
     pub reached: bool,
+    /// Whether any chain of links, in any order of time, joins it to an access point. If not, no scheme can help it.
+    pub connected: bool,
     /// How many links to moving nodes that has in the whole run.
     pub visits: u64,
     /// What became of its data.
@@ -86,12 +88,6 @@ pub struct AccessPointLoad {
     pub share: Option<f64>,
     /// The most that came in within one hour of the clock.
     pub busiest_hour_bytes: u64,
-}
-
-impl AccessPointLoad {
-    pub(super) fn idle(place: Whereabouts, visits: u64) -> Self {
-        Self { place, visits, bytes: 0, share: None, busiest_hour_bytes: 0 }
-    }
 }
 
 pub(super) fn share(part: u64, whole: u64) -> Option<f64> {

@@ -58,8 +58,9 @@ impl Stage<'_> {
         if found.is_empty() {
             found.extend(stops.iter().filter(|(_, id, _)| *id == name));
         }
-        let calls =
-            |point: Point| self.calls.iter().filter(|(at, _)| *at == point).map(|(_, calls)| calls).sum::<u64>();
+        let calls = |point: Point| -> u64 {
+            self.calls.iter().flatten().filter(|(stop, _)| self.stops[*stop] == point).map(|(_, calls)| calls).sum()
+        };
         let Some(&&(.., busiest)) = found.iter().rev().max_by_key(|(.., point)| calls(*point)) else {
             let remedy = match suggest::nearest(name, stops.iter().map(|(name, ..)| *name)) {
                 Some(nearest) => format!("did you mean {}?", quoted(nearest)),
@@ -76,20 +77,26 @@ impl Stage<'_> {
         Ok(busiest)
     }
 
-    /// Up to `count` of the stops, those with the most calls first, each more than `apart` metres from those before.
-    /// Where there is no timetable, each route that calls at a stop counts once.
-    pub fn busiest_stops(&self, count: usize, apart: f64) -> Vec<Point> {
-        let mut calls: FxHashMap<[u64; 2], u64> = FxHashMap::default();
-        for (stop, more) in self.stops.iter().map(|&stop| (stop, 1)).chain(self.calls.iter().copied()) {
-            *calls.entry([stop.x, stop.y].map(f64::to_bits)).or_default() += more;
-        }
-        let mut stops = self.stops.clone();
-        stops.sort_by_key(|stop| std::cmp::Reverse(calls[&[stop.x, stop.y].map(f64::to_bits)]));
-        let mut chosen: Vec<Point> = Vec::new();
-        for stop in stops {
-            if chosen.len() < count && chosen.iter().all(|other| other.distance(stop) > apart) {
-                chosen.push(stop);
-            }
+    /// Up to `count` of the stops, each more than twice the `range` from the others: those with the most calls. If
+    /// they are to be `hubs`, calls by vehicles that come in range of no stop chosen so far count first. Where there is
+    /// no timetable, each route that calls at a stop counts once.
+    pub fn busiest_stops(&self, count: usize, range: f64, hubs: bool) -> Vec<Point> {
+        let key = |stop: &Point| [stop.x, stop.y].map(f64::to_bits);
+        let mut routes: FxHashMap<[u64; 2], u64> = FxHashMap::default();
+        self.stops.iter().for_each(|stop| *routes.entry(key(stop)).or_default() += 1);
+        // For each stop, the calls by vehicles that are not yet served, and by all.
+        let mut calls: Vec<[u64; 2]> = self.stops.iter().map(|stop| [0, routes[&key(stop)]]).collect();
+        self.calls.iter().flatten().for_each(|&(stop, more)| calls[stop] = calls[stop].map(|calls| calls + more));
+        let mut unserved: Vec<_> = self.calls.iter().filter(|_| hubs).collect();
+        let (mut free, mut chosen): (Vec<usize>, _) = ((0..self.stops.len()).collect(), Vec::new());
+        while chosen.len() < count
+            && let Some(best) = free.iter().rev().max_by_key(|&&stop| calls[stop]).map(|&stop| self.stops[stop])
+        {
+            chosen.push(best);
+            free.retain(|&stop| self.stops[stop].distance(best) > 2.0 * range);
+            let served =
+                unserved.extract_if(.., |own| own.iter().any(|&(stop, _)| self.stops[stop].distance(best) <= range));
+            served.flatten().for_each(|&(stop, fewer)| calls[stop][0] -= fewer);
         }
         chosen
     }

@@ -49,6 +49,8 @@ pub enum Rule {
     FarApart,
     /// At the stops with the most calls, no two within twice the range of each other.
     Busiest,
+    /// The same, but each is the busiest for the vehicles that pass none of those before it.
+    Hubs,
 }
 
 /// The spots where a node may be put.
@@ -144,12 +146,13 @@ impl Place {
         let count = stage.count(group, None)?;
         let random = &mut random::stream(stage.scenario.settings.seed, key, 0);
         let places = match rule {
-            Rule::Busiest if self.on.is_some_and(|on| on != Spots::Stops) => {
+            Rule::Busiest | Rule::Hubs if self.on.is_some_and(|on| on != Spots::Stops) => {
                 return Err(stage.error(group, "place.on", "only stops can be busiest", "remove it"));
             }
-            Rule::Busiest => {
+            Rule::Busiest | Rule::Hubs => {
                 let ranges = stage.scenario.settings.radios_of(group).into_iter().map(|(reach, _)| reach.range);
-                let mut busiest = stage.busiest_stops(count, 2.0 * ranges.min().unwrap_or_default().metres());
+                let mut busiest =
+                    stage.busiest_stops(count, ranges.min().unwrap_or_default().metres(), rule == Rule::Hubs);
                 // On a very small network, leave a stop for the groups that are still to be placed at stops.
                 let mut to_come =
                     stage.scenario.settings.groups.iter().zip(&stage.crews).filter(|(_, crew)| crew.is_none());
@@ -176,7 +179,7 @@ impl Place {
                 far_apart(&self.spots(key, count, stage)?, count, &earlier, random)
             }
         };
-        let is_at_stops = rule == Rule::Busiest || self.on == Some(Spots::Stops);
+        let is_at_stops = matches!(rule, Rule::Busiest | Rule::Hubs) || self.on == Some(Spots::Stops);
         if is_at_stops && (1..count).contains(&places.len()) {
             stage.notes.say(format!(
                 "the stops have room for only {} of the {count} {}",

@@ -1,5 +1,6 @@
 //! The vehicles of the scenario's timetable that carry a radio.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use muletrain_core::random::{self, Stream};
@@ -9,7 +10,7 @@ use muletrain_formats::{Result, counted, name_order, quoted};
 use muletrain_mobility::timetable::Fleet;
 use muletrain_mobility::{Legs, Movement};
 use rand::Rng;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Crew, Stage};
@@ -52,9 +53,17 @@ impl Timetabled {
         let (fleet, seed) = (transit.fleet.clone(), stage.scenario.settings.seed);
         let mut vehicles = self.on_routes(group, stage, transit)?;
         // Stops count before any vehicles are picked, so that picking others moves no site or access point.
-        let mut calls = vec![0; fleet.stops().len()];
-        for journey in vehicles.iter().flat_map(|&vehicle| fleet.journeys(vehicle)) {
-            transit.timetable.trips[journey.trip].calls.iter().for_each(|call| calls[call.stop as usize] += 1);
+        let mut known = FxHashMap::default();
+        for &vehicle in &vehicles {
+            let mut calls = BTreeMap::new();
+            for call in fleet.journeys(vehicle).flat_map(|journey| &transit.timetable.trips[journey.trip].calls) {
+                let stop = known.entry(call.stop).or_insert_with(|| {
+                    stage.stops.push(fleet.stops()[call.stop as usize]);
+                    stage.stops.len() - 1
+                });
+                *calls.entry(*stop).or_default() += 1;
+            }
+            stage.calls.push(calls.into_iter().collect());
         }
         let name = |vehicle: usize| fleet.vehicles()[vehicle].name.as_str();
         if let Some(wanted) = &self.vehicles {
@@ -79,11 +88,6 @@ impl Timetabled {
         vehicles.truncate(count);
         if count < fleet.vehicles().len() {
             stage.notes.say(format!("{count} of the {} are equipped", counted(fleet.vehicles().len(), "vehicle")));
-        }
-        let served = fleet.stops().iter().zip(calls).filter(|(_, calls)| *calls > 0);
-        for (&stop, calls) in served {
-            stage.stops.push(stop);
-            stage.calls.push((stop, calls));
         }
         let prefix = group.prefix.as_deref().unwrap_or_default();
         let names = vehicles.iter().map(|&vehicle| format!("{prefix}{}", name(vehicle))).collect();

@@ -1,0 +1,93 @@
+//! Adds up one run for the planner.
+
+use muletrain_core::{NodeId, Span};
+use muletrain_sim::{Event, EventKind, Fate, MessageReport};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::figures::{Sums, share};
+use super::{AccessPointLoad, Deployment, Offloading, SiteFigures};
+
+/// Takes a run's events and the stories of its messages.
+#[derive(Clone, Debug)]
+pub struct Ledger<'d> {
+    deployment: &'d Deployment,
+    sites: Vec<Sums>,
+    /// For each access point, the bytes that it took in, by the hour of the run's clock.
+    hours: Vec<FxHashMap<i64, u64>>,
+    /// For each node, its links with moving nodes.
+    visits: Vec<u64>,
+    /// A union-find forest of the nodes that links join.
+    parents: Vec<u32>,
+}
+
+impl<'d> Ledger<'d> {
+    pub(super) fn new(deployment: &'d Deployment) -> Self {
+        let nodes = deployment.is_mobile.len();
+        Self {
+            deployment,
+            sites: vec![Sums::default(); deployment.sites.len()],
+            hours: vec![FxHashMap::default(); deployment.access_points.len()],
+            visits: vec![0; nodes],
+            parents: (0..nodes as u32).collect(),
+        }
+    }
+
+    /// Takes an event. Only links that come up matter.
+    #[inline]
+    pub fn see(&mut self, event: &Event) {
+        let (EventKind::LinkUp, Some(peer)) = (event.kind, event.peer) else { return };
+        for (node, other) in [(event.node, peer), (peer, event.node)] {
+            self.visits[node.index()] += u64::from(self.deployment.is_mobile[other.index()]);
+        }
+        let (one, other) = (self.root(event.node), self.root(peer));
+        self.parents[one.max(other) as usize] = one.min(other);
+    }
+
+    fn root(&mut self, NodeId(mut node): NodeId) -> u32 {
+        while self.parents[node as usize] != node {
+            self.parents[node as usize] = self.parents[self.parents[node as usize] as usize];
+            node = self.parents[node as usize];
+        }
+        node
+    }
+
+    /// Takes a message's story, if it counts and comes from a site.
+    pub fn record(&mut self, report: &MessageReport) {
+        let Some(site) = self.deployment.site_of[report.message.source.index()].filter(|_| report.counted) else {
+            return;
+        };
+        self.sites[site].add(report, self.deployment.end);
+        if let Fate::Delivered(delivery) = report.fate
+            && let Some(access_point) = self.deployment.access_point_of[delivery.via.index()]
+        {
+            let bytes = self.hours[access_point].entry(delivery.time.0.div_euclid(Span::HOUR.0)).or_default();
+            *bytes = bytes.saturating_add(report.message.size.0);
+        }
+    }
+
+    /// The results.
+    pub fn finish(mut self) -> Offloading {
+        let deployment = self.deployment;
+        let total = self.sites.iter().fold(Sums::default(), Sums::plus).figures();
+        let online: FxHashSet<u32> = deployment.access_points.iter().map(|(_, node)| self.root(*node)).collect();
+        let mut sites = Vec::new();
+        for ((place, station), sums) in deployment.sites.iter().zip(std::mem::take(&mut self.sites)) {
+            let (visits, connected) = (self.visits[station.index()], online.contains(&self.root(*station)));
+            let reached = visits > 0 || connected;
+            sites.push(SiteFigures { place: place.clone(), reached, connected, visits, figures: sums.figures() });
+        }
+        let mut access_points = Vec::new();
+        for ((place, node), hours) in deployment.access_points.iter().zip(self.hours) {
+            let bytes = hours.values().copied().fold(0, u64::saturating_add);
+            access_points.push(AccessPointLoad {
+                place: place.clone(),
+                visits: self.visits[node.index()],
+                bytes,
+                share: share(bytes, total.bytes_offloaded),
+                busiest_hour_bytes: hours.into_values().max().unwrap_or(0),
+            });
+        }
+        let unreached_sites = sites.iter().filter(|site| !site.reached).map(|site| site.place.name.clone()).collect();
+        Offloading { total, sites, unreached_sites, access_points }
+    }
+}
