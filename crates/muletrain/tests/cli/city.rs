@@ -151,9 +151,8 @@ fn every_public_recording_runs() {
 
 #[test]
 fn hubs_serve_a_second_network_that_the_busiest_stops_leave_cut_off() {
-    // All the stops are as busy as each other, so the first line's come first.
-    let lines =
-        "route,lat,lon\nline,46,11\nline,46.02,11\nloop,46.1,11\nloop,46.11,11\nloop,46.1,11.01\nloop,46.1,11\n";
+    // The terminals are equally busy, and the first two lines share a street.
+    let lines = "route,lat,lon\na,46,11\na,46.0144,11\nb,46.0144,11\nb,46,11\nc,46.1,11\nc,46.11,11\n";
     let desk = desk(&[("lines.csv", lines), ("far.csv", "name,lat,lon\nfar,46.11,11\n")]);
     let run = "run lines.csv --sites far.csv --access-points 2 --duration 1d --scheme far";
     let site = &desk.json(run)[0]["offloading"]["sites"][0];
