@@ -32,7 +32,8 @@ impl Prints {
     #[inline(always)]
     fn matching(&self, handle: u32, among: SlotSet) -> SlotSet {
         let print = u8x16::splat(handle as u8);
-        let part = |index: usize| u64::from(u8x16::from_array(self.0[index]).simd_eq(print).to_bitmask()) << (16 * index);
+        let part =
+            |index: usize| u64::from(u8x16::from_array(self.0[index]).simd_eq(print).to_bitmask()) << (16 * index);
         let upper = if among >> 32 == 0 { 0 } else { part(2) | part(3) };
         (part(0) | part(1) | upper) & among
     }

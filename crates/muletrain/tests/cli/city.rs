@@ -160,3 +160,10 @@ fn hubs_serve_a_second_network_that_the_busiest_stops_leave_cut_off() {
     let table = desk.output(&format!("{run} --set group.access-points.place.rule=busiest"));
     assert!(table.contains("Carriers pass 1 site, but no chain of them leads to an access point: far."), "{table}");
 }
+
+#[test]
+fn a_city_s_settings_as_a_file_give_the_same_run() {
+    let (desk, run) = (desk(&[]), "run feed --sites sites.csv --lateness 0s..5min --duration 1d --scheme hsm");
+    std::fs::write(desk.0.path().join("city.toml"), desk.output(&format!("{run} --show-settings"))).unwrap();
+    assert_eq!(desk.json("run city.toml"), desk.json(run));
+}

@@ -77,7 +77,7 @@ impl Scenario {
         if settings.traffic_mut().next().is_none() {
             settings.traffic = Some(Traffic::default());
         }
-        for traffic in settings.traffic_mut().filter(|traffic| traffic.file.is_none()) {
+        for traffic in settings.traffic_mut().filter(|traffic| traffic.file.is_none() && traffic.volume.is_none()) {
             (traffic.interval, traffic.size) = (Some(Written(traffic.interval())), Some(Written(traffic.size())));
         }
         Ok(resolved)

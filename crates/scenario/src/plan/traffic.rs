@@ -238,7 +238,8 @@ impl Builder<'_> {
             return Err(self.error("part", "it is zero", "give one such as 1MB"));
         }
         // Without a common volume, `interval` is over all the sources together, and says nothing of one site's files.
-        let files = match (self.given.interval.filter(|_| volume.is_some()), self.given.size) {
+        let files = match (self.given.interval, self.given.size) {
+            _ if volume.is_none() => Files::OfSize(pooled.size),
             (Some(_), Some(_)) => {
                 return Err(self.error("volume", "`interval` and `size` already make one", "remove one of the three"));
             }
