@@ -4,6 +4,8 @@ use std::ops::{Add, Mul, Sub};
 
 use muletrain_core::random::Stream;
 use rand::Rng;
+use rstar::RTree;
+use rstar::primitives::GeomWithData;
 
 /// A place, or the way from one place to another, in metres.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -101,5 +103,20 @@ impl Bounds {
     /// Metres from a point to the box: 0 inside it.
     pub fn distance(&self, point: Point) -> f64 {
         point.distance(Point::new(point.x.clamp(self.low.x, self.high.x), point.y.clamp(self.low.y, self.high.y)))
+    }
+}
+
+/// Finds which of many points is nearest to another.
+pub struct Nearest(RTree<GeomWithData<[f64; 2], usize>>);
+
+impl Nearest {
+    /// An index of some points.
+    pub fn among(points: &[Point]) -> Self {
+        Self(RTree::bulk_load(points.iter().enumerate().map(|(at, p)| GeomWithData::new([p.x, p.y], at)).collect()))
+    }
+
+    /// The position of the nearest among the points. `None` if there are none.
+    pub fn to(&self, point: Point) -> Option<usize> {
+        self.0.nearest_neighbor(&[point.x, point.y]).map(|found| found.data)
     }
 }

@@ -15,7 +15,7 @@ pub mod timetable;
 pub mod town;
 
 pub use finder::{ContactFinder, Mover, Reach};
-pub use geometry::{Bounds, Point};
+pub use geometry::{Bounds, Nearest, Point};
 pub use leg::{Leg, Legs, Movement};
 pub use map::Map;
 pub use projection::{LonLat, Projection};

@@ -53,13 +53,15 @@ impl Town {
             }
         }
 
-        let (mut stops, mut bus_lines) = (Vec::<Place>::new(), Vec::new());
+        let (mut stops, mut served, mut bus_lines) = (Vec::new(), rustc_hash::FxHashSet::default(), Vec::new());
         for number in 0..self.bus_lines {
             let calls = self.bus_stops(number);
             for &corner in &calls {
-                let name = format!("Street {} and Avenue {}", corner[0], corner[1]);
-                if stops.iter().all(|stop| stop.name != name) {
-                    stops.push(Place { name, point: point(corner) });
+                if served.insert(corner) {
+                    stops.push(Place {
+                        name: format!("Street {} and Avenue {}", corner[0], corner[1]),
+                        point: point(corner),
+                    });
                 }
             }
             bus_lines.push(BusLine { name: (number + 1).to_string(), stops: calls.into_iter().map(point).collect() });

@@ -5,12 +5,10 @@ use std::sync::OnceLock;
 
 use muletrain_core::random::Stream;
 use rand::Rng;
-use rstar::RTree;
-use rstar::primitives::GeomWithData;
 
 use super::hierarchy::Hierarchy;
 use super::{Modes, Streets};
-use crate::Point;
+use crate::{Nearest, Point};
 
 /// A corner or junction of one [`Network`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,7 +99,7 @@ pub struct Network {
     exits: Exits,
     length: f64,
     islands: Islands,
-    index: OnceLock<RTree<GeomWithData<[f64; 2], Vertex>>>,
+    index: OnceLock<Nearest>,
     hierarchy: OnceLock<Hierarchy>,
 }
 
@@ -170,9 +168,7 @@ impl Network {
 
     /// The vertex nearest to a point, however far that is.
     pub fn nearest(&self, point: Point) -> Vertex {
-        let entry = |(p, vertex): (&Point, u32)| GeomWithData::new([p.x, p.y], Vertex(vertex));
-        let index = self.index.get_or_init(|| RTree::bulk_load(self.points.iter().zip(0..).map(entry).collect()));
-        index.nearest_neighbor(&[point.x, point.y]).map_or(Vertex(0), |found| found.data)
+        Vertex(self.index.get_or_init(|| Nearest::among(&self.points)).to(point).unwrap_or_default() as u32)
     }
 
     /// Appends the shortest path to `path`: every vertex after `from`, up to and including `to`.

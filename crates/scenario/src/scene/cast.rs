@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use muletrain_core::{NodeId, suggest};
 use muletrain_formats::{NodeNames, Notes, Result, counted, grouped, quoted};
+use muletrain_mobility::Nearest;
 
 use super::check::check;
 use super::stage::NODE_LIMIT;
@@ -53,6 +54,7 @@ fn bases(stage: &Stage, groups: &[Group], crews: &[Crew], nodes: &NodeNames) -> 
     for (group, sites) in groups.iter().zip(crews) {
         let Some(uplink) = &group.uplink else { continue };
         let named = groups.iter().position(|other| other.name == uplink.to).map(|at| &crews[at]);
+        let named = named.map(|stations| (stations, Nearest::among(&stations.places)));
         // A station that was put there for a site serves it, even if another's, with no stop near, is closer.
         let is_for_them = |other: &Group| {
             other.name == uplink.to && other.place.iter().any(|place| place.near.as_ref() == Some(&group.name))
@@ -60,12 +62,10 @@ fn bases(stage: &Stage, groups: &[Group], crews: &[Crew], nodes: &NodeNames) -> 
         let beside = groups.iter().any(is_for_them).then_some(&stage.beside);
         for (member, site) in sites.names.iter().enumerate() {
             let place = beside.and_then(|beside| beside.get(site)).or(sites.places.get(member));
-            let base = match (nodes.id(&uplink.to), named, place) {
+            let base = match (nodes.id(&uplink.to), &named, place) {
                 (Some(node), _, _) => Some(node),
-                (None, Some(stations), Some(place)) => {
-                    let distances = stations.places.iter().map(|station| station.distance(*place));
-                    let nearest = distances.zip(&stations.names).min_by(|x, y| x.0.total_cmp(&y.0));
-                    nearest.and_then(|(_, name)| nodes.id(name))
+                (None, Some((stations, index)), Some(place)) => {
+                    index.to(*place).and_then(|at| nodes.id(&stations.names[at]))
                 }
                 (None, Some(_), None) => None,
                 (None, None, _) => {

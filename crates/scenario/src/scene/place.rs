@@ -7,7 +7,7 @@ use muletrain_core::{random, suggest};
 use muletrain_formats::{Result, counted, grouped, quoted};
 use muletrain_mobility::models::Fixed;
 use muletrain_mobility::placement::far_apart;
-use muletrain_mobility::{Modes, Point};
+use muletrain_mobility::{Modes, Nearest, Point};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
@@ -205,14 +205,14 @@ impl Place {
                 remedy,
             ));
         };
-        let mut places = Vec::new();
+        let (index, mut taken, mut places) = (Nearest::among(&spots), rustc_hash::FxHashSet::default(), Vec::new());
         for (name, &served) in crew.names.iter().zip(&crew.places) {
-            let nearest = spots.iter().map(|spot| (spot.distance(served), *spot)).min_by(|x, y| x.0.total_cmp(&y.0));
+            let nearest = index.to(served).map(|at| (spots[at].distance(served), spots[at]));
             let close = nearest.filter(|(metres, _)| self.within.is_none_or(|within| *metres <= within.0.metres()));
             let spot = close.map_or(served, |(_, spot)| spot);
             stage.beside.insert(name.clone(), spot);
             // Nodes whose nearest spot is the same share what stands there.
-            if !places.contains(&spot) {
+            if taken.insert([spot.x, spot.y].map(f64::to_bits)) {
                 places.push(spot);
             }
         }
