@@ -152,6 +152,8 @@ impl<'a> Decision<'a> {
 
     #[inline(always)]
     fn offer(&self, copy: &StoredCopy, purpose: Purpose, tag: Tag, note: Note) -> Offer {
-        Offer { message: copy.message, size: copy.size, hops: copy.hops.saturating_add(1), tag, note, purpose }
+        let (message, hops) = (copy.message, copy.hops.saturating_add(1));
+        let despite_memory = self.theirs.has(List::Remembered, message);
+        Offer { message, size: copy.size, hops, tag, note, purpose, despite_memory }
     }
 }

@@ -33,15 +33,22 @@ pub struct Offer {
     pub note: Note,
     /// What the sender is left with.
     pub purpose: Purpose,
+    /// Whether the rule chose to relay although it knew that the receiver remembers the message.
+    pub despite_memory: bool,
 }
 
 /// Why a receiver turns an offer down. That only happens when the sender's view of it was out of date.
+///
+/// The sender must [abort](Node::abort), whatever the reason. Two nodes that each took `Has` for a confirmation
+/// could hand the last two copies over to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// It holds the message, or has received it as its destination.
     Has,
     /// The message is already on its way to it.
     Incoming,
+    /// The message is in its scheme's memory, which the sender did not know.
+    Remembers,
     /// It cannot make room.
     NoRoom,
 }
@@ -80,6 +87,10 @@ impl Node {
         }
         if self.lists.has(List::Incoming, offer.message) {
             return Ok(Err(Refusal::Incoming));
+        }
+        // While the offer was on its way, this node may have taken the message, passed it on and dropped it.
+        if !is_mine && !offer.despite_memory && self.lists.has(List::Remembered, offer.message) {
+            return Ok(Err(Refusal::Remembers));
         }
         if !is_mine || self.options.rules.destination_makes_room {
             let has_room = self.make_room(offer.size, Need::Relay(offer.tag), at, journal)?;
