@@ -5,6 +5,7 @@
 
 mod engine;
 mod event;
+mod fault;
 mod metrics;
 mod network;
 mod report;
@@ -14,6 +15,7 @@ pub mod traffic;
 
 pub use engine::simulate;
 pub use event::{Event, EventKind};
+pub use fault::{Fault, FaultKind, MessageFault};
 pub use metrics::{Metrics, quantile};
 pub use network::{Network, NodeSpec, Radio, Role};
 pub use report::{Delivery, Fate, MessageReport};

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, RangeInclusive};
 use muletrain_core::Time;
 use muletrain_core::scheme::Failure;
 
-use crate::{Event, MessageReport, Network};
+use crate::{Event, Fault, MessageReport, Network};
 
 /// The most messages that may be within their lifetime at once.
 pub const MAX_LIVE_MESSAGES: usize = 20_000_000;
@@ -23,12 +23,14 @@ pub struct Run<'a> {
     pub counted: RangeInclusive<Time>,
     /// The seed of the schemes' random choices.
     pub seed: u64,
+    /// What is made to go wrong, in order of time.
+    pub faults: &'a [Fault],
 }
 
 impl<'a> Run<'a> {
     /// A run in which every message counts.
     pub fn new(network: &'a Network, start: Time, end: Time, seed: u64) -> Self {
-        Self { network, start, end, counted: start..=end, seed }
+        Self { network, start, end, counted: start..=end, seed, faults: &[] }
     }
 }
 

@@ -49,6 +49,7 @@ impl Engine<'_, '_> {
             self.expiries.pop();
             self.tally.conclude(id, &self.catalog[id], Fate::Expired);
             self.expire_at_site(id);
+            self.release_held(id);
             let mut known_to = std::mem::take(&mut self.known_to);
             known_to.clear();
             known_to.extend(self.tally.known_to(id));

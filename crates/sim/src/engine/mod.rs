@@ -1,6 +1,7 @@
 //! The event loop. Within an instant: transfers finish, contacts end, messages expire, contacts start, messages
 //! are created, and idle links start transfers.
 
+mod faults;
 mod links;
 mod messages;
 mod transfers;
@@ -12,6 +13,7 @@ use std::collections::BinaryHeap;
 use muletrain_core::node::{Node, SummaryCopy};
 use muletrain_core::{Bytes, Catalog, LinkChange, LinkEvent, Message, MessageId, NodeId, Time};
 
+use self::faults::Script;
 use self::links::{LinkKey, Links};
 use self::transfers::Finish;
 use self::uplinks::Uplinks;
@@ -54,18 +56,14 @@ struct Engine<'r, 'o> {
     /// By node: the first node that runs the same scheme.
     kin: Vec<u32>,
     summary: SummaryCopy,
+    script: Option<Box<Script<'r>>>,
     tally: Tally<'o>,
 }
 
 impl<'r, 'o> Engine<'r, 'o> {
     fn new(run: &'r Run<'r>, observers: Observers<'o>) -> Self {
         let specs = &run.network.nodes;
-        let nodes = (0..).map(NodeId).zip(specs).map(|(id, spec)| match spec.role {
-            Role::Relay | Role::Site { .. } => Node::new(id, &spec.protocol, spec.buffer, run.start, run.seed),
-            Role::Sink | Role::AccessPoint { .. } => {
-                Node::new(id, &spec.protocol.passive(), Bytes::ZERO, run.start, run.seed)
-            }
-        });
+        let nodes = (0..specs.len() as u32).map(|id| new_node(run, NodeId(id)));
         let mut shuffles: Vec<bool> = specs.iter().map(|spec| spec.protocol.shuffles_links()).collect();
         if !shuffles.contains(&true) {
             shuffles.clear();
@@ -87,6 +85,7 @@ impl<'r, 'o> Engine<'r, 'o> {
             shuffles,
             kin,
             summary: SummaryCopy::default(),
+            script: Script::of(run.faults),
             tally: Tally::new(run.start, observers),
         }
     }
@@ -107,6 +106,7 @@ impl<'r, 'o> Engine<'r, 'o> {
                     messages.peek().map(|message| message.created),
                     self.expiries.peek().map(|first| first.0.0),
                     self.uplinks.next_arrival(),
+                    self.script.as_ref().and_then(|script| script.next_time()),
                 ]
                 .into_iter()
                 .flatten()
@@ -129,6 +129,7 @@ impl<'r, 'o> Engine<'r, 'o> {
                 while let Some(message) = messages.next_if(|message| message.created == now) {
                     self.create(message)?;
                 }
+                self.apply_faults()?;
             }
             self.start_transfers()?;
         }
@@ -155,6 +156,16 @@ impl<'r, 'o> Engine<'r, 'o> {
         match node.index() < self.nodes.len() {
             true => Ok(()),
             false => Err(RunError::Invalid(format!("node {} is not in the network", node.0))),
+        }
+    }
+}
+
+fn new_node(run: &Run, id: NodeId) -> Node {
+    let spec = &run.network.nodes[id.index()];
+    match spec.role {
+        Role::Relay | Role::Site { .. } => Node::new(id, &spec.protocol, spec.buffer, run.start, run.seed),
+        Role::Sink | Role::AccessPoint { .. } => {
+            Node::new(id, &spec.protocol.passive(), Bytes::ZERO, run.start, run.seed)
         }
     }
 }

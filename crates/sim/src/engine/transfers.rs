@@ -88,6 +88,10 @@ impl Engine<'_, '_> {
         if !self.links.is_idle(link.radios) {
             return Ok(());
         }
+        if self.script.is_some() {
+            let chosen = self.scripted_relay(key)?;
+            return chosen.map_or(Ok(()), |(sender, offer)| self.start_transfer(key, sender, &offer));
+        }
         let at = Context { now: self.now, catalog: &self.catalog };
         let [a, b] = pair(&mut self.nodes, link.nodes);
         if let Some(offer) = a.next_relay(link.ids[0], b, at)? {
@@ -99,6 +103,9 @@ impl Engine<'_, '_> {
     }
 
     fn start_transfer(&mut self, key: LinkKey, sender: usize, offer: &Offer) -> Result<(), RunError> {
+        if self.script.is_some() && self.hold(key, sender, *offer) {
+            return Ok(());
+        }
         let link = &mut self.links.all[key.index()];
         let (from, to) = (link.nodes[sender], link.nodes[1 - sender]);
         let at = Context { now: self.now, catalog: &self.catalog };
