@@ -6,6 +6,7 @@ mod measure;
 mod peers;
 mod scaling;
 mod schemes;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -22,6 +23,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("scaling", scaling::run),
     ("town", city::town),
     ("movement", city::movement),
+    ("verify", verify::run),
 ];
 
 /// Measures Muletrain. Whatever needs a path that is not given is left out, and the output says so.
@@ -39,6 +41,9 @@ struct Bench {
     /// The folder of Adyton, with its built program
     #[arg(long, value_name = "DIR")]
     adyton: Option<PathBuf>,
+    /// A built NuSMV
+    #[arg(long, value_name = "FILE")]
+    nusmv: Option<PathBuf>,
     /// The program to measure [default: a release build of this workspace]
     #[arg(long, value_name = "FILE")]
     muletrain: Option<PathBuf>,

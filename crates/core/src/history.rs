@@ -121,6 +121,13 @@ impl History {
         Self { smoothing, origin, samples: NodeMap::default(), forecasts: Forecasts::default() }
     }
 
+    /// Takes the sample of a contact that has ended.
+    #[inline]
+    pub fn add_contact(&mut self, peer: NodeId, start: Time, end: Time) {
+        let last_end = self.samples.get(peer).map_or(self.origin, |samples| samples.last_end);
+        self.record(peer, [(end - start).0 as f64, self.gap(start - last_end)], end);
+    }
+
     fn gap(&self, gap: Span) -> f64 {
         gap.max(self.smoothing.min_gap).0 as f64
     }
@@ -158,9 +165,7 @@ impl Knowledge for History {
     }
 
     fn on_contact_end(&mut self, contact: &PastContact, _: &Buffer) -> Outcome<Revised> {
-        let last_end = self.samples.get(contact.peer).map_or(self.origin, |samples| samples.last_end);
-        let sample = [(contact.end - contact.start).0 as f64, self.gap(contact.start - last_end)];
-        self.record(contact.peer, sample, contact.end);
+        self.add_contact(contact.peer, contact.start, contact.end);
         Ok(Revised::Destination(contact.peer))
     }
 

@@ -98,7 +98,7 @@ pub struct WorkloadOptions {
     pub cool_down: Option<Span>,
 }
 
-fn key_and_value(text: &str) -> Result<(String, String), String> {
+pub(crate) fn key_and_value(text: &str) -> Result<(String, String), String> {
     let (key, value) =
         text.split_once('=').ok_or_else(|| format!("{} has no `=`; write, say, acks=gossip", quoted(text)))?;
     Ok((key.trim().to_owned(), value.trim().to_owned()))

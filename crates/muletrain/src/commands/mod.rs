@@ -5,6 +5,7 @@ mod init;
 mod inspect;
 mod run;
 mod schemes;
+mod verify;
 
 use std::io::Write;
 use std::path::Path;
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     Init(init::Init),
     Inspect(Box<inspect::Inspect>),
     Contacts(Box<contacts::Contacts>),
+    Verify(Box<verify::Verify>),
     Schemes(schemes::Schemes),
 }
 
@@ -40,6 +42,7 @@ impl Command {
             Self::Init(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
             Self::Contacts(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
             Self::Schemes(command) => command.run(context),
         }
     }

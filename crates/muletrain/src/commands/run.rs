@@ -34,6 +34,9 @@ pub struct Run {
     scenario: ScenarioOptions,
     #[command(flatten)]
     workload: WorkloadOptions,
+    /// Make faults happen from a script, as `muletrain verify` writes for a counterexample
+    #[arg(long, value_name = "FILE")]
+    faults: Option<PathBuf>,
     /// Print one JSON object for each scheme, with every count
     #[arg(long, help_heading = "Output")]
     json: bool,
@@ -71,7 +74,10 @@ impl Run {
         if schemes.len() > 1 {
             world.keep_links();
         }
-        let plan = Plan::new(&scenario, &world, registry, &mut notes)?;
+        let mut plan = Plan::new(&scenario, &world, registry, &mut notes)?;
+        if let Some(script) = &self.faults {
+            plan.faults = muletrain_verify::script::read(script, &world.nodes, plan.start..=plan.end, &plan.schemes)?;
+        }
         show::notes(&notes);
 
         let deployment = Deployment::of(&world, &scenario.settings, &plan.network(&plan.schemes[0]), plan.end);

@@ -8,6 +8,7 @@ mod inspect;
 mod public_data;
 mod run;
 mod town;
+mod verify;
 
 use std::fs;
 use std::process::{Command, Output};

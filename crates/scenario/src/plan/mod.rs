@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 
 use muletrain_core::{Message, NodeId, Protocol, Registry, Span, Time};
 use muletrain_formats::{Notes, Result};
-use muletrain_sim::{Metrics, Network, Observers, Run, RunError, simulate};
+use muletrain_sim::{Fault, Metrics, Network, Observers, Run, RunError, simulate};
 
 use self::network::Equipment;
 use self::traffic::Workload;
@@ -28,6 +28,8 @@ pub struct Plan<'w> {
     pub end: Time,
     /// When a message must be made to count.
     pub counted: RangeInclusive<Time>,
+    /// What is made to go wrong, in order of time: nothing, unless it is set.
+    pub faults: Vec<Fault>,
     seed: u64,
     equipment: Equipment,
     workload: Workload,
@@ -55,7 +57,7 @@ impl<'w> Plan<'w> {
             return Err(scenario.error(key, problem, "shorten --warm-up or --cool-down, or lengthen the run"));
         }
         workload.check_period(scenario, world, start, end, notes)?;
-        Ok(Self { world, schemes, start, end, counted, seed: settings.seed, equipment, workload })
+        Ok(Self { world, schemes, start, end, counted, faults: Vec::new(), seed: settings.seed, equipment, workload })
     }
 
     /// The nodes, running `scheme` unless their group has its own.
@@ -80,7 +82,11 @@ impl<'w> Plan<'w> {
     /// Runs one scheme.
     pub fn run(&self, scheme: &Protocol, observers: Observers) -> Result<Metrics, RunError> {
         let network = self.network(scheme);
-        let run = Run { counted: self.counted.clone(), ..Run::new(&network, self.start, self.end, self.seed) };
+        let run = Run {
+            counted: self.counted.clone(),
+            faults: &self.faults,
+            ..Run::new(&network, self.start, self.end, self.seed)
+        };
         simulate(&run, self.world.links.stream(), self.messages(), observers)
     }
 }

@@ -1,0 +1,242 @@
+//! `muletrain verify`: model-checking a scheme.
+
+mod figure;
+mod net;
+mod report;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand, ValueEnum};
+use muletrain_core::scheme::{Acks, DropOrder, SettingError};
+use muletrain_core::{Protocol, Registry, Settings, Span};
+use muletrain_formats::{Error, write_file};
+use muletrain_verify::net::Net;
+use muletrain_verify::smv::{Contacts, Model, Nusmv, PAPER_OPTIONS};
+use muletrain_verify::{CheckError, Count, Faults, Finding, Property, Question, check, check_exactly};
+
+use self::report::Report;
+use super::Context;
+use crate::Failure;
+use crate::options::key_and_value;
+
+/// Check a scheme under every order of contacts, for one size of network or for all
+#[derive(Args, Debug)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "Examples:
+  muletrain verify ubs --nodes any --messages any
+  muletrain verify ubs --faults all --require never-retakes-relayed
+  muletrain verify far,hsm --property never-retakes-relayed --json
+  muletrain verify ubs --engine nusmv --nodes 4 --messages 2
+  muletrain verify net hsm --step --svg hsm.svg"
+)]
+pub struct Verify {
+    #[command(subcommand)]
+    tool: Option<Tool>,
+    /// The schemes, or `all`
+    #[arg(value_delimiter = ',', value_name = "SCHEME", default_values = Net::SCHEMES)]
+    schemes: Vec<String>,
+    /// The nodes, with the destination [default: any; 4 for an engine that needs a number]
+    #[arg(long, value_name = "N|any")]
+    nodes: Option<Count>,
+    /// The messages [default: any; 2 for an engine that needs a number]
+    #[arg(long, value_name = "N|any")]
+    messages: Option<Count>,
+    /// Only these: never-retakes-relayed, delivers-once, never-takes-twice, purged-stays-gone, keeps-last-copy,
+    /// eventually-delivers
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    property: Vec<Property>,
+    /// Exit with 1 unless these properties are shown to hold
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    require: Vec<Property>,
+    /// What else may go wrong: lost-acks, restarts, overlap, or all three; or the defects trimmed-memory and
+    /// trimmed-received
+    #[arg(long, value_name = "NAMES", default_value = "none")]
+    faults: Faults,
+    /// A scheme's parameter, such as acks=gossip
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+    /// What does the checking
+    #[arg(long, value_enum, default_value_t)]
+    engine: Engine,
+    /// How many copies a buffer holds where one size is searched [default: 2; for NuSMV, all]
+    #[arg(long, value_name = "N")]
+    buffer: Option<usize>,
+    /// Print one JSON object for each scheme and property
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+    /// Where each counterexample gets a folder of files for `muletrain run` [default: counterexamples]
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+    /// Write the SMV model of one scheme and property, and check nothing
+    #[arg(long, value_name = "FILE", help_heading = "Output", conflicts_with_all = ["json", "out", "require"])]
+    smv: Option<PathBuf>,
+    #[command(flatten)]
+    nusmv: NusmvOptions,
+    /// Give NuSMV one path of contacts, as the paper does, instead of every order
+    #[arg(long)]
+    path: bool,
+    /// NuSMV's options
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value_t = PAPER_OPTIONS.join(" "))]
+    nusmv_options: String,
+}
+
+#[derive(Debug, Subcommand)]
+enum Tool {
+    Net(net::ShowNet),
+    Figure14(figure::Figure14),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+enum Engine {
+    /// Our checker: exact for a small size, and by counting for the rest
+    #[default]
+    #[value(alias = "auto")]
+    Muletrain,
+    /// Our checker, searching every state of one size
+    Exact,
+    /// NuSMV, on the model of the paper's net
+    Nusmv,
+}
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "NuSMV")]
+struct NusmvOptions {
+    /// The program
+    #[arg(long, value_name = "FILE", default_value = "NuSMV")]
+    nusmv: PathBuf,
+    /// How long one run of it may take [default: 60s; 10s for figure14]
+    #[arg(long, value_name = "TIME")]
+    time_cap: Option<Span>,
+}
+
+impl NusmvOptions {
+    fn nusmv(&self, options: &str, default_cap: Span) -> Nusmv {
+        Nusmv {
+            program: self.nusmv.clone(),
+            options: options.split_whitespace().map(String::from).collect(),
+            time_cap: Duration::from_micros(self.time_cap.unwrap_or(default_cap).0.unsigned_abs()),
+        }
+    }
+}
+
+impl From<CheckError> for Failure {
+    fn from(error: CheckError) -> Self {
+        match error {
+            CheckError::Refused { problem, remedy } => Error::new(problem, remedy).into(),
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
+
+fn configure(registry: &Registry, name: &str, settings: &Settings) -> Result<Protocol, Error> {
+    registry.configure(name.trim(), settings).map_err(|SettingError { problem, remedy }| Error::new(problem, remedy))
+}
+
+/// The paper's net of a scheme, if that is what the scheme runs.
+fn net_of(protocol: &Protocol) -> Result<Net, Error> {
+    let problem = format!("the paper has no net for {}", protocol.name());
+    let net =
+        Net::of(protocol.name()).ok_or_else(|| Error::new(problem, "give far, hsm or ubs, or use our checker"))?;
+    if protocol.options.acks != Acks::Lists || protocol.options.drop != DropOrder::Earliest {
+        return Err(Error::new(
+            "the paper's nets have acks=lists and drop=earliest",
+            "set neither, or use our checker",
+        ));
+    }
+    Ok(net)
+}
+
+impl Verify {
+    pub(crate) fn run(self, context: Context) -> Result<(), Failure> {
+        match &self.tool {
+            Some(Tool::Net(command)) => command.run(context),
+            Some(Tool::Figure14(command)) => command.run(context),
+            None => self.verify(context),
+        }
+    }
+
+    fn verify(&self, Context { registry, out }: Context) -> Result<(), Failure> {
+        let names: Vec<&String> = match &self.schemes[..] {
+            [all] if all.eq_ignore_ascii_case("all") => registry.schemes().iter().map(|scheme| &scheme.name).collect(),
+            names => names.iter().collect(),
+        };
+        let settings = self.set.iter().cloned().collect();
+        let protocols = names.iter().map(|name| configure(registry, name, &settings)).collect::<Result<Vec<_>, _>>()?;
+        if self.path && !self.uses_smv() {
+            return Err(Error::new("our checker tries every order of contacts", "add --engine nusmv to --path").into());
+        }
+        if let Some(file) = &self.smv {
+            let ([protocol], [] | [_]) = (&protocols[..], &self.property[..]) else {
+                return Err(Error::new("a model is of one scheme and one property", "name one of each").into());
+            };
+            let net = net_of(protocol)?;
+            let model = self.model(&net, &self.questions()[0])?;
+            return Ok(write_file(file, |out| write!(out, "{model}"))?);
+        }
+        // Every answer comes first, so that a refusal leaves nothing half printed.
+        let answers = protocols.iter().map(|protocol| {
+            self.questions().into_iter().map(|question| Ok((question, self.answer(protocol, &question)?))).collect()
+        });
+        let answers: Vec<Vec<(Question, Finding)>> = answers.collect::<Result<_, Failure>>()?;
+        let mut unmet = Vec::new();
+        for (position, ((typed, protocol), findings)) in names.iter().zip(&protocols).zip(&answers).enumerate() {
+            let report = Report::new(self, typed.trim(), protocol, findings)?;
+            if self.json {
+                report.write_json(out)?;
+            } else {
+                write!(out, "{}", if position > 0 { "\n" } else { "" })?;
+                report.write_text(out)?;
+            }
+            for (Question { property, .. }, finding) in findings {
+                if self.require.contains(property) && finding.holds() != Some(true) {
+                    let verdict = if finding.holds().is_some() { "fails" } else { "is unknown" };
+                    unmet.push(format!("{} is required, and {verdict} for {}", property.name(), protocol.name()));
+                }
+            }
+        }
+        if unmet.is_empty() {
+            return Ok(());
+        }
+        // The exit status must tell of this even if nobody reads the output.
+        let _ = out.flush();
+        Err(Failure::Other(unmet.join("; ")))
+    }
+
+    fn uses_smv(&self) -> bool {
+        self.engine == Engine::Nusmv || self.smv.is_some()
+    }
+
+    fn questions(&self) -> Vec<Question> {
+        let is_asked = |property: &Property| match self.property.is_empty() {
+            true => !self.path || *property != Property::EventuallyDelivers,
+            false => self.property.contains(property),
+        };
+        let needs_numbers = self.uses_smv() || self.engine == Engine::Exact;
+        let count = |given: Option<Count>, usual| {
+            given.unwrap_or(if needs_numbers { Count::Exactly(usual) } else { Count::Any })
+        };
+        let (nodes, messages) = (count(self.nodes, 4), count(self.messages, 2));
+        let buffer = self.buffer.unwrap_or(if self.uses_smv() { usize::MAX } else { Question::BUFFER });
+        let properties =
+            Property::ALL.into_iter().filter(|property| is_asked(property) || self.require.contains(property));
+        properties.map(|property| Question { property, nodes, messages, buffer, faults: self.faults }).collect()
+    }
+
+    fn model<'n>(&self, net: &'n Net, question: &Question) -> Result<Model<'n>, CheckError> {
+        Model::new(net, question, if self.path { Contacts::Path } else { Contacts::AnyOrder })
+    }
+
+    fn answer(&self, protocol: &Protocol, question: &Question) -> Result<Finding, Failure> {
+        Ok(match self.engine {
+            Engine::Muletrain => check(protocol, question)?,
+            Engine::Exact => check_exactly(protocol, question)?,
+            Engine::Nusmv => {
+                let nusmv = self.nusmv.nusmv(&self.nusmv_options, Span::MINUTE);
+                nusmv.check(&self.model(&net_of(protocol)?, question)?, protocol)?
+            }
+        })
+    }
+}

@@ -1,0 +1,258 @@
+//! Choosing the searches that answer a question.
+
+use muletrain_core::Protocol;
+use muletrain_core::scheme::Outcome;
+use muletrain_formats::grouped;
+
+use crate::counterexample::confirm;
+use crate::model::{MAX_MESSAGES, StateId, Table, World};
+use crate::search::exact::{Census, census, shortest};
+use crate::search::{End, Trace, counting, line};
+use crate::{Answer, CheckError, Count, Finding, Method, Property, Question};
+
+/// The most nodes that are searched exactly.
+const MAX_NODES: usize = 1000;
+/// The most numbers, one for each node of each state, that an exact search keeps.
+const MAX_WORDS: usize = 40_000_000;
+/// The same for a search that was not asked for by name.
+const FEW_WORDS: usize = 2_000_000;
+/// Examples for a large network are sought among this many of its nodes.
+const EXAMPLE_NODES: usize = 8;
+/// Lines of up to this length are tried for one that fails.
+const EXAMPLE_LINE: usize = 32;
+
+/// Answers a question of any size. A small one is searched exactly, and the rest by counting.
+pub fn check(protocol: &Protocol, question: &Question) -> Result<Finding, CheckError> {
+    question.check_sense()?;
+    let checker = Checker { protocol, question };
+    Ok(match (question.nodes, question.messages) {
+        _ if question.property == Property::EventuallyDelivers => checker.delivery()?,
+        (Count::Exactly(nodes @ ..=4), Count::Exactly(messages @ ..=3)) if !question.faults.overlap => {
+            match checker.safety_at(nodes, messages, FEW_WORDS)? {
+                Some(finding) => finding,
+                None => checker.safety()?,
+            }
+        }
+        _ => checker.safety()?,
+    })
+}
+
+/// Answers a question of one size by searching every state, with buffers that fill.
+pub fn check_exactly(protocol: &Protocol, question: &Question) -> Result<Finding, CheckError> {
+    let (nodes, messages) = question.size()?;
+    let checker = Checker { protocol, question };
+    let finding = match question.property {
+        _ if nodes > MAX_NODES || messages > MAX_MESSAGES => None,
+        Property::EventuallyDelivers => checker.delivery_at(nodes)?,
+        _ => checker.safety_at(nodes, messages, MAX_WORDS)?,
+    };
+    finding.ok_or_else(|| {
+        let problem = format!(
+            "{nodes} nodes by {messages} messages are past the exact search's limit of about {} states, {} nodes \
+             and {MAX_MESSAGES} messages",
+            grouped((MAX_WORDS / nodes.min(MAX_NODES)) as u64),
+            grouped(MAX_NODES as u64),
+        );
+        CheckError::refused(problem, "ask for fewer, or leave out --engine, which covers every size")
+    })
+}
+
+impl Question {
+    fn check_sense(&self) -> Result<(), CheckError> {
+        match (self.nodes, self.messages, self.buffer) {
+            (Count::Exactly(..2), ..) => {
+                Err(CheckError::refused("a message needs two nodes", "give --nodes 2 or more"))
+            }
+            (_, Count::Exactly(0), _) => Err(CheckError::refused("there is no message", "give --messages 1 or more")),
+            (.., 0) => Err(CheckError::refused("the buffers hold nothing", "give --buffer 1 or more")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The nodes and messages, for an engine that needs numbers.
+    pub(crate) fn size(&self) -> Result<(usize, usize), CheckError> {
+        self.check_sense()?;
+        match (self.nodes, self.messages) {
+            (Count::Exactly(nodes), Count::Exactly(messages)) => Ok((nodes, messages)),
+            _ => {
+                Err(CheckError::refused("this engine checks one size", "give numbers, such as --nodes 4 --messages 2"))
+            }
+        }
+    }
+}
+
+struct Checker<'a> {
+    protocol: &'a Protocol,
+    question: &'a Question,
+}
+
+impl Checker<'_> {
+    /// Runs a search, which counts for nothing if a hook failed during it.
+    fn search<T>(&self, nodes: usize, messages: usize, search: impl FnOnce(&mut World) -> T) -> Outcome<T> {
+        let mut world = World::new(self.protocol, self.question, nodes, messages)?;
+        let result = search(&mut world);
+        world.table.check().map(|()| result)
+    }
+
+    fn failing(&self, nodes: usize, trace: &Trace) -> Outcome<Finding> {
+        Ok(Finding::new(confirm(self.protocol, self.question, nodes, trace)?, Method::Exact))
+    }
+
+    fn safety(&self) -> Outcome<Finding> {
+        let mut table = Table::new(self.protocol, self.question, 1)?;
+        let survey = counting::survey(&mut table);
+        table.check()?;
+        if matches!(survey.end, End::Clean) {
+            let situation_arises = if survey.may_show_situation { self.situation_arises()? } else { Some(false) };
+            let finding = Finding::new(Answer::Holds, Method::Counting);
+            return Ok(Finding { states: Some(survey.states), situation_arises, ..finding });
+        }
+        if let End::Found((nodes, trace)) = self.example(World::is_broken)? {
+            return self.shortest_failure(nodes, trace);
+        }
+        // What can happen to one of several messages can happen to one alone, so this settles any number of them.
+        if let Count::Exactly(nodes @ ..=MAX_NODES) = self.question.nodes
+            && let Some(finding) = self.safety_at(nodes, 1, FEW_WORDS)?
+        {
+            return Ok(finding);
+        }
+        let cause = match survey.end {
+            End::GaveUp => "the scheme's nodes have too many states to count",
+            _ => "counting nodes cannot rule out a failure",
+        };
+        let reason =
+            format!("{cause}, and no counterexample was found among {EXAMPLE_NODES} nodes; try a small --nodes");
+        Ok(Finding::new(Answer::Unknown(reason), Method::Counting))
+    }
+
+    /// The fewest nodes with which one message reaches a wanted state, and the way there. Other nodes may stay idle,
+    /// so this is an example for every larger network too.
+    fn example(&self, is_wanted: fn(&World, &[StateId]) -> bool) -> Outcome<End<(usize, Trace)>> {
+        for nodes in 2..=self.question.nodes.at_most(EXAMPLE_NODES) {
+            match self.search(nodes, 1, |world| shortest(world, is_wanted, usize::MAX, FEW_WORDS / nodes))? {
+                End::Clean => {}
+                End::Found(trace) => return Ok(End::Found((nodes, trace))),
+                End::GaveUp => return Ok(End::GaveUp),
+            }
+        }
+        Ok(if self.question.nodes <= Count::Exactly(EXAMPLE_NODES) { End::Clean } else { End::GaveUp })
+    }
+
+    fn situation_arises(&self) -> Outcome<Option<bool>> {
+        Ok(match self.example(World::shows_situation)? {
+            End::Found(_) => Some(true),
+            End::Clean => Some(false),
+            End::GaveUp => None,
+        })
+    }
+
+    /// More nodes may allow fewer steps, though each step brings in at most one relay that matters.
+    fn shortest_failure(&self, nodes: usize, trace: Trace) -> Outcome<Finding> {
+        let more = self.question.nodes.at_most(trace.steps.len());
+        if more > nodes
+            && let End::Found(shorter) = self
+                .search(more, 1, |world| shortest(world, World::is_broken, trace.steps.len() - 1, FEW_WORDS / more))?
+        {
+            return self.failing(more, &shorter);
+        }
+        self.failing(nodes, &trace)
+    }
+
+    /// Nothing, if the search would take more than `limit` words.
+    fn safety_at(&self, nodes: usize, messages: usize, limit: usize) -> Outcome<Option<Finding>> {
+        let mut seen = self.search(nodes, 1, |world| census(world, limit.min(FEW_WORDS * 4)))?;
+        if matches!(seen.end, End::Found(())) {
+            let trace = match self.example(World::is_broken)? {
+                End::Found(example) => Some(example),
+                _ => {
+                    match self.search(nodes, 1, |world| shortest(world, World::is_broken, usize::MAX, limit / nodes))? {
+                        End::Found(trace) => Some((nodes, trace)),
+                        _ => None,
+                    }
+                }
+            };
+            return trace.map(|(nodes, trace)| self.shortest_failure(nodes, trace)).transpose();
+        }
+        if messages > 1 && matches!(seen.end, End::Clean) {
+            if self.expected_states(&seen, nodes, messages) > (limit / nodes) as f64 {
+                return Ok(None);
+            }
+            seen = self.search(nodes, messages, |world| census(world, limit))?;
+        }
+        let answer = match seen.end {
+            End::Clean => Answer::Holds,
+            End::Found(()) => {
+                Answer::Unknown("it fails with several messages, but not with one that can be replayed".into())
+            }
+            End::GaveUp => return Ok(None),
+        };
+        Ok(Some(Finding {
+            states: Some(seen.states),
+            states_represented: seen.represented,
+            situation_arises: Some(seen.shows_situation),
+            ..Finding::new(answer, Method::Exact)
+        }))
+    }
+
+    /// A rough count of the states of several messages from those of one, to refuse a hopeless search at once.
+    fn expected_states(&self, one: &Census, nodes: usize, messages: usize) -> f64 {
+        let factorial = |count: usize| (1..=count).map(|factor| factor as f64).product::<f64>();
+        let each = one.represented.unwrap_or(one.states as f64 * factorial(nodes - 1));
+        // Of the sets that a relay might hold, the share that fits its buffer.
+        let choices = |held: usize| factorial(messages) / factorial(held) / factorial(messages - held);
+        let fitting = self.question.tight_buffer(messages).map_or(1.0, |buffer| {
+            (0..=buffer).map(|held| choices(held) * factorial(held)).sum::<f64>() / f64::from(1 << messages)
+        });
+        let all = (0..messages).map(|_| each).product::<f64>() / factorial(messages);
+        (1..nodes).fold(all, |states, relay| states * fitting / relay as f64).max(one.states as f64)
+    }
+
+    fn delivery(&self) -> Outcome<Finding> {
+        if self.question.nodes > Count::Exactly(4) {
+            let mut table = Table::new(self.protocol, self.question, 1)?;
+            let survey = counting::survey(&mut table);
+            let is_proved = matches!(survey.end, End::Clean) && line::front_always_advances(&mut table, &survey);
+            table.check()?;
+            if is_proved {
+                let finding = Finding::new(Answer::Holds, Method::Counting);
+                return Ok(Finding { states: Some(survey.states), situation_arises: Some(true), ..finding });
+            }
+        }
+        let unknown = |reason: String| Finding::new(Answer::Unknown(reason), Method::Exact);
+        if let Count::Exactly(nodes) = self.question.nodes {
+            let too_long = || unknown(format!("a line of {nodes} nodes has too many states; try fewer"));
+            return Ok(self.delivery_at(nodes)?.unwrap_or_else(too_long));
+        }
+        // With four nodes the source's neighbour never meets the destination, so real forecasts can show a failure.
+        let mut longest = 0;
+        for nodes in [4, 3, 2].into_iter().chain(5..=EXAMPLE_LINE) {
+            match self.delivery_at(nodes)? {
+                Some(finding) if finding.holds() == Some(true) => {
+                    longest = longest.max(nodes);
+                    if finding.states > Some(FEW_WORDS / 400) {
+                        break;
+                    }
+                }
+                Some(finding) => return Ok(finding),
+                None => break,
+            }
+        }
+        Ok(unknown(format!("it holds on a line of {longest} nodes, but could not be proved for every length")))
+    }
+
+    /// With room for all, messages do not meet, so one is searched.
+    fn delivery_at(&self, nodes: usize) -> Outcome<Option<Finding>> {
+        if nodes > MAX_NODES {
+            return Ok(None);
+        }
+        match self.search(nodes, 1, |world| line::starvation(world, FEW_WORDS / nodes))? {
+            (End::Found(trace), _) => self.failing(nodes, &trace).map(Some),
+            (End::GaveUp, _) => Ok(None),
+            (End::Clean, states) => {
+                // Fair contacts can always go on, so if they cannot avoid delivery they reach it.
+                let finding = Finding::new(Answer::Holds, Method::Exact);
+                Ok(Some(Finding { states: Some(states), situation_arises: Some(true), ..finding }))
+            }
+        }
+    }
+}

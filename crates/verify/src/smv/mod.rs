@@ -1,0 +1,8 @@
+//! The paper's method: a net translated to SMV, and checked by NuSMV.
+
+mod model;
+mod nusmv;
+mod trace;
+
+pub use self::model::{Contacts, Model};
+pub use self::nusmv::{Nusmv, PAPER_OPTIONS, Session};
