@@ -8,22 +8,28 @@ use std::process::{Command, Stdio};
 use crate::measure::{once, verdict};
 use crate::{Bench, Result};
 
-fn in_project(path: &str) -> PathBuf {
+pub fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
-/// The same hosts, maps and traffic in both programs, with The ONE at its usual step of 0.1 s.
-pub fn town(bench: &Bench) -> Result<()> {
-    let scenario = in_project("examples/one-town.toml");
+/// The ONE's folder, and a scratch folder with its settings for the town; or a line that says what is missing.
+pub fn town_for_the_one(bench: &Bench) -> Result<Option<(&Path, tempfile::TempDir)>> {
     // The folder that the scenario takes its maps from holds The ONE's settings too.
     let (Some(home), Ok(files)) = (&bench.the_one, fs::read_dir(in_project("../shared/the-one/town"))) else {
         println!("Left out: it needs --the-one, and the town that examples/one-town.toml names.");
-        return Ok(());
+        return Ok(None);
     };
     let scratch = tempfile::tempdir()?;
     for file in files.flatten().filter(|file| file.path().is_file()) {
         fs::copy(file.path(), scratch.path().join(file.file_name()))?;
     }
+    Ok(Some((home, scratch)))
+}
+
+/// The same hosts, maps and traffic in both programs, with The ONE at its usual step of 0.1 s.
+pub fn town(bench: &Bench) -> Result<()> {
+    let scenario = in_project("examples/one-town.toml");
+    let Some((home, scratch)) = town_for_the_one(bench)? else { return Ok(()) };
     println!("| scheme | The ONE (s) | ours (ms) | times faster | floor | aim | its delivery | ours |");
     println!("|---|--:|--:|--:|---|---|--:|--:|");
     for (scheme, router) in [("epidemic", "EpidemicRouter"), ("prophet", "ProphetRouter")] {

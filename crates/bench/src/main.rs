@@ -6,6 +6,7 @@ mod measure;
 mod peers;
 mod scaling;
 mod schemes;
+mod study;
 mod verify;
 
 use std::path::PathBuf;
@@ -24,6 +25,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("town", city::town),
     ("movement", city::movement),
     ("verify", verify::run),
+    ("sweep", study::sweep),
+    ("study", study::scaling),
 ];
 
 /// Measures Muletrain. Whatever needs a path that is not given is left out, and the output says so.

@@ -1,5 +1,26 @@
-//! Studies: sweeps and seeds to tables, plots and a page.
+//! Studies: sweeps and seeds to tables, plots and a page; and the replay of one run.
+//!
+//! A [`Study`] says what to run. Its [`Grid`] lists the cells, each with a [`Key`] that stands for all that decides
+//! its results. [`run`] or [`Slurm`] fills a [`Store`] with the runs that it lacks, and [`write_report`] turns those
+//! into files. [`plot`], [`page`] and [`stats`] know nothing of studies, and serve other reports too.
 
+mod design;
+mod metric;
 pub mod page;
+pub mod paper;
 pub mod plot;
+pub mod replay;
+mod report;
+mod results;
+mod runner;
+mod slurm;
 pub mod stats;
+mod store;
+
+pub use design::{Cell, Factor, Grid, Key, Overrides, PROGRAM, Point, Seeds, Study, Sweep, Variable};
+pub use metric::Metric;
+pub use report::{Report, write_report};
+pub use results::{Results, Samples};
+pub use runner::{Job, Watcher, missing, run};
+pub use slurm::Slurm;
+pub use store::{Record, Store};

@@ -5,7 +5,9 @@ mod init;
 mod inspect;
 mod run;
 mod schemes;
+mod study;
 mod verify;
+mod view;
 
 use std::io::Write;
 use std::path::Path;
@@ -29,6 +31,8 @@ pub(crate) struct Context<'a> {
 pub(crate) enum Command {
     Run(Box<run::Run>),
     Init(init::Init),
+    Study(Box<study::Study>),
+    View(Box<view::View>),
     Inspect(Box<inspect::Inspect>),
     Contacts(Box<contacts::Contacts>),
     Verify(Box<verify::Verify>),
@@ -40,6 +44,8 @@ impl Command {
         match self {
             Self::Run(command) => command.run(context),
             Self::Init(command) => command.run(context),
+            Self::Study(command) => command.run(context),
+            Self::View(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
             Self::Contacts(command) => command.run(context),
             Self::Verify(command) => command.run(context),

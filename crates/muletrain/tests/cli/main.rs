@@ -2,11 +2,15 @@
 
 mod bad_input;
 #[cfg(unix)]
+mod browser;
+#[cfg(unix)]
 mod city;
 mod contacts;
 mod inspect;
 mod public_data;
 mod run;
+#[cfg(unix)]
+mod study;
 mod town;
 mod verify;
 

@@ -148,7 +148,9 @@ impl Plot {
     fn write_series(&self, out: &mut String, frame: &Frame, position: usize, series: &Series) -> fmt::Result {
         let side_by_side = matches!(self.x.scale, Scale::Categories(_));
         let count = self.series.len() as f64;
-        let shift = if side_by_side { (position as f64 - (count - 1.0) / 2.0) * (0.7 / count).min(0.15) } else { 0.0 };
+        // Series with no name have a category each, which names them.
+        let apart = if side_by_side && !series.name.is_empty() { (0.7 / count).min(0.15) } else { 0.0 };
+        let shift = (position as f64 - (count - 1.0) / 2.0) * apart;
         let (shape, fill) = series.look.marker();
         let (mut line, mut bars, mut markers, mut joined) = (String::new(), String::new(), String::new(), false);
         for mark in &series.marks {

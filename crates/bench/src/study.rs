@@ -1,0 +1,82 @@
+//! Studies: a sweep against The ONE, two cores against one, and memory at ten times the runs.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use crate::measure::{Cost, once, verdict};
+use crate::{Bench, Result};
+
+const BUFFERS: [u32; 5] = [5, 10, 20, 40, 80];
+/// The paper's seven schemes, each with the router of The ONE that stands for it. The ONE lacks the paper's own
+/// three, which are charged as its PRoPHET: they too keep a history and rank their copies by it.
+const ROUTERS: [(&str, &[&str]); 4] = [
+    ("EpidemicRouter", &["epidemic"]),
+    ("ProphetRouter", &["prophet", "far", "hsm", "ubs"]),
+    ("FirstContactRouter", &["random"]),
+    ("WaveRouter", &["wave"]),
+];
+
+/// A study into a new folder: its cost, and the time that it took by the clock.
+fn study(bench: &Bench, file: &Path, options: &str) -> Result<(Cost, f64)> {
+    let (out, mut command) = (tempfile::tempdir()?, Command::new(bench.run_command("").get_program()));
+    command.arg("study").arg(file).arg("--out").arg(out.path()).args(options.split_whitespace());
+    let began = Instant::now();
+    Ok((once(&mut command)?, began.elapsed().as_secs_f64()))
+}
+
+/// Five buffers by seven schemes on The ONE's town. The ONE runs each router with the smallest buffer and the largest,
+/// and all five are charged at the cheaper of the two, which can only understate the ratio.
+pub fn sweep(bench: &Bench) -> Result<()> {
+    let Some((home, scratch)) = crate::city::town_for_the_one(bench)? else { return Ok(()) };
+    let mut theirs = 0.0;
+    println!("| The ONE's router | 5 MB (s) | 80 MB (s) | runs charged |\n|---|--:|--:|--:|");
+    for (router, schemes) in ROUTERS {
+        let cost = |buffer: u32| -> Result<f64> {
+            fs::write(
+                scratch.path().join("run.txt"),
+                format!("Group.router = {router}\nGroup.bufferSize = {buffer}M"),
+            )?;
+            Ok(once(crate::peers::the_one_command(home, scratch.path())?.args(["town.txt", "run.txt"]))?.cpu_s)
+        };
+        let (small, large, runs) = (cost(BUFFERS[0])?, cost(BUFFERS[4])?, schemes.len() * BUFFERS.len());
+        println!("| {router} | {small:.1} | {large:.1} | {runs} |");
+        theirs += small.min(large) * runs as f64;
+    }
+    let (file, scenario) = (scratch.path().join("sweep.toml"), crate::city::in_project("examples/one-town.toml"));
+    let (schemes, buffers) = (ROUTERS.map(|(_, schemes)| schemes).concat(), BUFFERS.map(|size| format!("{size}MB")));
+    fs::write(
+        &file,
+        format!("scenario = {scenario:?}\nseeds = 1\nschemes = {schemes:?}\n[[sweep]]\nvary.buffer = {buffers:?}"),
+    )?;
+    let mut ours = (0..bench.repeat).map(|_| Ok(study(bench, &file, "")?.0.cpu_s)).collect::<Result<Vec<_>>>()?;
+    ours.sort_by(f64::total_cmp);
+    let (ours, ratio) = (ours[ours.len() / 2], theirs / ours[ours.len() / 2]);
+    let (floor, aim) = (verdict(ratio >= 700.0), verdict(ratio >= 1500.0));
+    println!("\nThe ONE {theirs:.0} s, ours {ours:.2} s: {ratio:.0} times less. Floor 700: {floor}. Aim 1,500: {aim}.");
+    Ok(())
+}
+
+/// `study paper` with one seed, which needs two idle cores; and many short runs.
+pub fn scaling(bench: &Bench) -> Result<()> {
+    println!("| study | threads | by the clock (s) | CPU (s) | memory (MB) |\n|---|--:|--:|--:|--:|");
+    let row = |name: &str, file: &Path, options: &str, threads: u32| -> Result<(f64, f64)> {
+        let (cost, clock) = study(bench, file, &format!("{options} --threads {threads}"))?;
+        println!("| {name} | {threads} | {clock:.1} | {:.1} | {:.0} |", cost.cpu_s, cost.memory_mb);
+        Ok((clock, cost.memory_mb))
+    };
+    let paper = |threads| row("the paper, one seed", Path::new("paper"), "--seeds 1", threads);
+    let gain = paper(1)?.0 / paper(2)?.0;
+    let scratch = tempfile::tempdir()?;
+    let file = scratch.path().join("short.toml");
+    fs::write(
+        &file,
+        "schemes = 'far,hsm,ubs,epidemic,wave'\nset.duration = '30min'\n[[sweep]]\nvary.buffer = ['1MB', '9MB']",
+    )?;
+    let growth =
+        row("10,000 short runs", &file, "--seeds 1000", 2)?.1 - row("1,000 short runs", &file, "--seeds 100", 2)?.1;
+    println!("\nTwo cores give {gain:.2} times one. At least 1.8: {}.", verdict(gain >= 1.8));
+    println!("Each further run takes {:.0} bytes.", growth * 1e6 / 9000.0);
+    Ok(())
+}

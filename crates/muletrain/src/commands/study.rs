@@ -1,0 +1,240 @@
+//! `muletrain study`: sweeps and seeds to tables, plots and a page.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use muletrain_formats::{Error, Result, counted, grouped, printable};
+use muletrain_scenario::Scenario;
+use muletrain_study::{Grid, Overrides, Record, Report, Seeds, Slurm, Store, Watcher, missing, paper, write_report};
+
+use crate::options::{ScenarioOptions, WorkloadOptions};
+use crate::{Failure, show};
+
+/// How often progress is written where there is no terminal to draw a bar on.
+const LOG_PERIOD: Duration = Duration::from_secs(30);
+/// The most cells whose means are printed.
+const PRINTED_CELLS: usize = 80;
+/// The most reasons for failure that are told as they happen.
+const TOLD_FAILURES: usize = 5;
+
+/// Sweep settings over schemes and seeds, to tables, plots and a page
+#[derive(Args, Debug)]
+#[command(
+    mut_arg("file", |file| file.required(true).value_name("STUDY").help("A study file (.toml), or `paper`")),
+    mut_arg("seed", |seed| seed.hide(true).conflicts_with("seeds")),
+    after_help = "A study that is stopped goes on where it left off, and one that has grown runs only what is new.
+
+Examples:
+  muletrain study paper --out paper
+  muletrain study paper --out paper --contacts infocom06.txt --seeds 3
+  muletrain study buffers.toml --out buffers
+  muletrain study buffers.toml --out buffers --slurm -- --partition short --time 30"
+)]
+pub struct Study {
+    /// The folder for the results
+    #[arg(long, short, value_name = "DIR", help_heading = "Study")]
+    out: PathBuf,
+    /// How many seeds, or which: 10, 11..20 or 1,5,9 [default: the study's, or 10]
+    #[arg(long, help_heading = "Study")]
+    seeds: Option<Seeds>,
+    /// How many runs are made at once; the results are the same [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Study")]
+    threads: Option<NonZeroUsize>,
+    /// Check the study and count its runs, but make none
+    #[arg(long, help_heading = "Study")]
+    dry_run: bool,
+    /// Make the runs as a Slurm job array, and wait for them
+    #[arg(long, help_heading = "Slurm")]
+    slurm: bool,
+    /// The most tasks in the array
+    #[arg(long, value_name = "N", default_value_t = 50, requires = "slurm", help_heading = "Slurm",
+        value_parser = clap::value_parser!(u16).range(1..))]
+    tasks: u16,
+    /// The most of them that run at once [default: the cluster's limit]
+    #[arg(long, value_name = "N", requires = "slurm", help_heading = "Slurm")]
+    tasks_at_once: Option<NonZeroUsize>,
+    #[command(flatten)]
+    scenario: ScenarioOptions,
+    #[command(flatten)]
+    workload: WorkloadOptions,
+    /// Options for sbatch, after `--`
+    #[arg(last = true, value_name = "SBATCH_OPTIONS", requires = "slurm", help_heading = "Slurm")]
+    sbatch: Vec<OsString>,
+}
+
+impl Overrides for Study {
+    fn name_inputs(&self, scenario: &mut Scenario) -> Result<()> {
+        self.scenario.name_inputs(scenario)
+    }
+
+    fn apply(&self, scenario: &mut Scenario) -> Result<()> {
+        self.scenario.apply(&self.workload, scenario)
+    }
+}
+
+impl Study {
+    /// The options about a trace are for Figure 13, which keeps the paper's settings. The rest are for the town.
+    fn paper(&self) -> Result<muletrain_study::Study> {
+        let (mut town, mut workload) = (ScenarioOptions { file: None, ..self.scenario.clone() }, self.workload.clone());
+        let trace = town.contacts.take().map(|file| {
+            let (format, scan_period) = (town.format.take(), town.scan_period.take());
+            let passers_by = std::mem::take(&mut town.passers_by);
+            let options =
+                ScenarioOptions { contacts: Some(file), format, scan_period, passers_by, ..Default::default() };
+            options.scenario(&WorkloadOptions { messages: workload.messages.take(), ..Default::default() })
+        });
+        paper::study(town.scenario(&workload)?, trace.transpose()?)
+    }
+
+    fn study(&self) -> Result<muletrain_study::Study> {
+        if self.scenario.set.iter().any(|(key, _)| key == "seed") {
+            return Err(Error::new("a study sets `seed` for each run", "give --seeds"));
+        }
+        let mut study = match self.scenario.file.as_deref().filter(|file| *file != Path::new("paper")) {
+            Some(file) => muletrain_study::Study::load(file, self)?,
+            None => self.paper()?,
+        };
+        let one = self.scenario.seed.and_then(|seed| Seeds::listed(&seed.to_string()).ok());
+        study.seeds = self.seeds.clone().or(one).unwrap_or(study.seeds);
+        Ok(study)
+    }
+
+    pub(crate) fn run(self, super::Context { registry, out }: super::Context) -> Result<(), Failure> {
+        let study = self.study()?;
+        let grid = Grid::new(&study, registry)?;
+        if let Some(share) = Slurm::own_share() {
+            let mut store = Store::join(&self.out)?;
+            let jobs = Slurm::jobs_in(&share, &grid, &store)?;
+            return Ok(muletrain_study::run(&grid, &mut store, &jobs, self.threads, &Progress::new(jobs.len()))?);
+        }
+        show::notes(&grid.notes);
+        if self.dry_run {
+            let store = self.out.join("store").exists().then(|| Store::join(&self.out)).transpose()?;
+            let keys: BTreeSet<_> = grid.runs().map(|(.., key)| key).collect();
+            let left = store.map_or(keys.len(), |store| missing(&grid, &store).len());
+            let (cells, runs) = (counted(grid.cells.len(), "cell"), counted(keys.len(), "different run"));
+            return Ok(writeln!(out, "{cells}, {runs}, {} to make", grouped(left as u64))?);
+        }
+
+        let mut store = Store::open(&self.out)?;
+        let jobs = missing(&grid, &store);
+        let known = grid.runs().filter(|(.., key)| store.succeeded(*key) == Some(true)).count();
+        show::aside("note", &format!("{} to make, {} done before", counted(jobs.len(), "run"), grouped(known as u64)));
+        let progress = Progress::new(jobs.len());
+        if self.slurm {
+            let (tasks, at_once) = (self.tasks.into(), self.tasks_at_once.map(NonZeroUsize::get));
+            let slurm = Slurm { command: std::env::args_os().collect(), options: self.sbatch, tasks, at_once };
+            slurm.run(&grid, &mut store, &progress)?;
+        } else {
+            muletrain_study::run(&grid, &mut store, &jobs, self.threads, &progress)?;
+        }
+        let mistake = progress.finish();
+        // With no result at all there is nothing to report but the mistake.
+        if let Some(error) = mistake.filter(|_| grid.runs().all(|(.., key)| store.succeeded(key) != Some(true))) {
+            store.remove_if_unused();
+            return Err(Error::new(error, "").into());
+        }
+
+        let report = write_report(&grid, &store)?;
+        report.notes.iter().for_each(|note| show::aside("note", note));
+        if let Some(earlier) = &report.earlier {
+            show::aside("note", &format!("the last report showed other runs, and is kept in {}", earlier.display()));
+        }
+        write_summary(out, &grid, &report, &self.out)?;
+        let Some((run, why)) = report.failures.first() else { return Ok(()) };
+        out.flush()?;
+        let problem = format!(
+            "{} of {} failed, such as {run}: {why}",
+            grouped(report.failed as u64),
+            counted(report.runs, "run")
+        );
+        Err(if report.only_bad_input { Error::new(problem, "").into() } else { Failure::Other(problem) })
+    }
+}
+
+/// The verdicts of a study that has claims, or the means of a small one.
+fn write_summary(out: &mut dyn Write, grid: &Grid, report: &Report, folder: &Path) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for finding in &report.findings {
+        rows.push(vec![finding.claim.source.clone(), finding.claim.statement.clone(), finding.conclusion.clone()]);
+    }
+    if !rows.is_empty() {
+        show::table(out, 3, &rows)?;
+        let mut grounds = Vec::from_iter(BTreeSet::from_iter(report.findings.iter().map(|it| it.ground.as_str())));
+        grounds.reverse();
+        writeln!(out, "\nJudged on {}.", printable(&grounds.join("; and on ")))?;
+    } else if grid.cells.len() <= PRINTED_CELLS {
+        let metrics = &grid.study.metrics;
+        rows.push(show::row("", ["scheme".to_owned()].into_iter().chain(metrics.iter().map(|metric| metric.label()))));
+        for (cell, means) in grid.cells.iter().zip(&report.means) {
+            let figures = metrics.iter().zip(means).map(|(metric, mean)| metric.show(*mean));
+            let point = &grid.points[cell.point];
+            let name = grid.study.sweeps.get(point.sweep).filter(|_| grid.study.sweeps.len() > 1);
+            let place = name.map(|sweep| format!("{}: ", sweep.name)).unwrap_or_default() + &grid.describe(point);
+            rows.push(show::row(&place, [cell.scheme.name().to_owned()].into_iter().chain(figures)));
+        }
+        show::table(out, 2, &rows)?;
+        writeln!(out, "\nMeans over {}, with 95% intervals.", counted(grid.study.seeds.len(), "seed"))?;
+    }
+    writeln!(out, "Plots and tables: {}", printable(&folder.join("index.html").display().to_string()))
+}
+
+/// A bar on a terminal, and a line now and then in a log.
+struct Progress {
+    bar: ProgressBar,
+    logged: Mutex<Instant>,
+    /// The first few reasons that runs failed for, each with whether it is bad input.
+    failures: Mutex<Vec<(String, bool)>>,
+}
+
+impl Progress {
+    fn new(runs: usize) -> Self {
+        let style = ProgressStyle::with_template("{bar:40} {human_pos} of {human_len} runs, {msg} left");
+        let bar = ProgressBar::new(runs as u64).with_style(style.expect("the template is valid"));
+        Self { bar, logged: Mutex::new(Instant::now()), failures: Mutex::default() }
+    }
+
+    /// Clears the bar. Returns the first failure, if bad input was the cause of them all.
+    fn finish(self) -> Option<String> {
+        self.bar.finish_and_clear();
+        let failures = self.failures.into_inner().ok()?;
+        failures.first().filter(|_| failures.iter().all(|(_, bad_input)| *bad_input)).map(|(why, _)| why.clone())
+    }
+}
+
+impl Watcher for Progress {
+    fn advanced(&self, runs: usize) {
+        self.bar.inc(runs as u64);
+        // Runs differ a hundredfold, so the pace of the whole tells more than that of the last few.
+        let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
+        let left = self.bar.elapsed().as_secs_f64() * all.saturating_sub(done) as f64 / done.max(1) as f64;
+        let left = if done == 0 { "unknown time".to_owned() } else { show::duration(left.ceil()) };
+        if let Ok(mut logged) = self.logged.lock()
+            && logged.elapsed() > LOG_PERIOD
+            && !io::stderr().is_terminal()
+        {
+            *logged = Instant::now();
+            show::aside("progress", &format!("{} of {} runs, {left} left", grouped(done), grouped(all)));
+        }
+        self.bar.set_message(left);
+    }
+
+    fn failed(&self, record: &Record) {
+        let (Ok(mut failures), Some(why)) = (self.failures.lock(), &record.error) else { return };
+        if failures.len() < TOLD_FAILURES && failures.iter().all(|(known, _)| known != why) {
+            failures.push((why.clone(), record.bad_input));
+            self.bar.suspend(|| show::aside("failed", &format!("{}, seed {}: {why}", record.scheme, record.seed)));
+        }
+    }
+
+    fn say(&self, note: &str) {
+        self.bar.suspend(|| show::aside("note", note));
+    }
+}

@@ -1,0 +1,197 @@
+//! A study spelt out: every combination of values, with every scheme.
+
+use std::ops::Range;
+
+use muletrain_core::{Protocol, Registry, suggest};
+use muletrain_formats::{Error, Notes, Result, grouped, quoted};
+use muletrain_scenario::Scenario;
+use muletrain_scenario::settings::{List, Parameters, Settings};
+
+use super::key::{Inputs, Key, PROGRAM, sha256};
+use super::{Factor, Study, Sweep, Variable};
+
+/// The most combinations of values in a study.
+const POINT_LIMIT: usize = 10_000;
+/// The most runs in a study.
+const RUN_LIMIT: usize = 2_000_000;
+
+/// A study's points and cells, checked as far as they can be without reading the inputs.
+pub struct Grid<'a> {
+    /// The study.
+    pub study: &'a Study,
+    /// Where its schemes come from.
+    pub registry: &'a Registry,
+    /// Its points, sweep after sweep.
+    pub points: Vec<Point>,
+    /// Its cells, point after point.
+    pub cells: Vec<Cell>,
+    /// What the user should know about its settings.
+    pub notes: Notes,
+    pub(crate) inputs: Inputs,
+}
+
+/// One combination of a sweep's values.
+#[derive(Clone, Debug)]
+pub struct Point {
+    /// The position of its sweep in the study.
+    pub sweep: usize,
+    /// Its position in the sweep.
+    pub position: usize,
+    /// The positions of its cells in the grid.
+    pub cells: Range<usize>,
+    /// Its one seed, if the sweep varies that.
+    seed: Option<u64>,
+    /// Points with one such key have the same contacts for the same seed.
+    pub(crate) world: Key,
+    /// Whether the seed changes the contacts.
+    pub(crate) moves: bool,
+}
+
+/// One scheme at one point.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    /// The position of its point in the grid.
+    pub point: usize,
+    /// The scheme, with its parameters at that point.
+    pub scheme: Protocol,
+    /// Stands for the program, the settings, the inputs' contents and the scheme. Cells with one key share their runs.
+    pub key: Key,
+}
+
+impl<'a> Grid<'a> {
+    /// Spells a study out.
+    pub fn new(study: &'a Study, registry: &'a Registry) -> Result<Self> {
+        let points = study.sweeps.iter().fold(0_usize, |sum, sweep| sum.saturating_add(sweep.size()));
+        if points > POINT_LIMIT {
+            let problem = format!("the study has more than the limit of {} combinations", grouped(POINT_LIMIT as u64));
+            return Err(Error::new(problem, "give fewer values, or vary them with one_at_a_time = true"));
+        }
+        let (points, cells, notes, inputs) = Default::default();
+        let mut grid = Self { study, registry, points, cells, notes, inputs };
+        let (mut code, mut runs) = (Code { built_in: Registry::default(), program: None }, 0);
+        for (number, sweep) in study.sweeps.iter().enumerate() {
+            grid.check_parameters(sweep)?;
+            for position in 0..sweep.size() {
+                let point = grid.add_point(number, position, &mut code)?;
+                runs += point.cells.len() * grid.seeds(&point).len();
+                if runs > RUN_LIMIT {
+                    let problem = format!("the study has more than the limit of {} runs", grouped(RUN_LIMIT as u64));
+                    return Err(Error::new(problem, "give fewer values, schemes or seeds"));
+                }
+                grid.points.push(point);
+            }
+        }
+        let schemes = grid.schemes();
+        if let Some(baseline) = study.baseline.as_deref().filter(|baseline| !schemes.contains(baseline)) {
+            let problem = format!("the baseline {} is not among the study's schemes", quoted(baseline));
+            return Err(Error::new(problem, suggest::remedy(baseline, schemes)));
+        }
+        Ok(grid)
+    }
+
+    /// Tries each value alone, so that a bad one is blamed on its own line.
+    fn check_parameters(&self, sweep: &Sweep) -> Result<()> {
+        sweep.base.schemes(self.registry, &mut Notes::default()).map_err(|error| {
+            let is_named = |set: &&Variable| error.problem().starts_with(&format!("{}:", set.key));
+            let culprit = sweep.set.iter().rfind(is_named);
+            culprit.map_or(error.clone(), |set| set.blame(error.clone()))
+        })?;
+        for variable in sweep.factors.iter().flat_map(|factor| &factor.0) {
+            let alone = Sweep { factors: vec![Factor(vec![variable.clone()])], ..sweep.clone() };
+            for position in 0..alone.size() {
+                let checked = alone.scenario(position)?.schemes(self.registry, &mut Notes::default());
+                checked.map_err(|error| variable.blame(Error::new(error.problem(), error.remedy())))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_point(&mut self, sweep: usize, position: usize, code: &mut Code) -> Result<Point> {
+        let scenario = self.study.sweeps[sweep].scenario(position)?;
+        let varies_seed = self.study.sweeps[sweep].values(position).any(|(variable, _)| variable.key == "seed");
+        let with_seed = |seed| Settings { seed, ..scenario.settings.clone() }.for_contacts();
+        let (world, moves) = (Key::of([Scenario::from(with_seed(0)).to_toml()?]), with_seed(0) != with_seed(1));
+
+        let mut shared = vec![PROGRAM.to_owned(), self.settings_text(&scenario)?];
+        for file in scenario.input_files()? {
+            // Some forms take a date or a node's name from the name of the file.
+            shared.push(format!("{:?} {}", file.file_name().unwrap_or_default(), self.inputs.sha256(&file)?));
+        }
+        for name in scenario.settings.groups.iter().filter_map(|group| group.scheme.as_deref()) {
+            shared.push(code.describe(&scenario.scheme(self.registry, name, "group")?)?);
+        }
+        let (shared, first) = (Key::of(shared).to_string(), self.cells.len());
+        for scheme in scenario.schemes(self.registry, &mut self.notes)? {
+            let key = Key::of([&shared, &code.describe(&scheme)?]);
+            self.cells.push(Cell { point: self.points.len(), scheme, key });
+        }
+        let seed = varies_seed.then_some(scenario.settings.seed);
+        Ok(Point { sweep, position, cells: first..self.cells.len(), seed, world, moves })
+    }
+
+    /// The settings that all of a point's runs share. Folders are left out, so a study can move with its inputs.
+    fn settings_text(&self, scenario: &Scenario) -> Result<String> {
+        let mut bare = scenario.resolved(self.registry)?;
+        let settings = &mut bare.settings;
+        (settings.seed, settings.schemes, settings.parameters) = (0, List::default(), Parameters::default());
+        settings.paths_mut().for_each(|path| *path = path.file_name().unwrap_or_default().into());
+        Ok(format!("{} {}", bare.warm_up_may_go, bare.to_toml()?))
+    }
+
+    /// A point's seeds.
+    pub fn seeds<'s>(&'s self, point: &'s Point) -> &'s [u64] {
+        point.seed.as_ref().map_or(&self.study.seeds, std::slice::from_ref)
+    }
+
+    /// A point's scenario, before its seed is set.
+    pub fn scenario(&self, point: &Point) -> Result<Scenario> {
+        self.study.sweeps[point.sweep].scenario(point.position)
+    }
+
+    /// The points of the sweep at this position.
+    pub fn points_of(&self, sweep: usize) -> &[Point] {
+        let start = |sweep| self.points.partition_point(|point| point.sweep < sweep);
+        &self.points[start(sweep)..start(sweep + 1)]
+    }
+
+    /// The names of the schemes, in the order that they first appear.
+    pub fn schemes(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for cell in &self.cells {
+            if !names.contains(&cell.scheme.name()) {
+                names.push(cell.scheme.name());
+            }
+        }
+        names
+    }
+
+    /// Every run, as the position of its cell, its seed and its key. Several may have one key.
+    pub fn runs(&self) -> impl Iterator<Item = (usize, u64, Key)> {
+        self.cells.iter().enumerate().flat_map(move |(at, cell)| {
+            self.seeds(&self.points[cell.point]).iter().map(move |seed| (at, *seed, cell.key.with_seed(*seed)))
+        })
+    }
+}
+
+/// Tells one state of a scheme's code from another.
+struct Code {
+    built_in: Registry,
+    /// The hash of the running program, once it has been needed.
+    program: Option<String>,
+}
+
+impl Code {
+    fn describe(&mut self, scheme: &Protocol) -> Result<String> {
+        let mut fingerprint = scheme.fingerprint();
+        // A scheme that was compiled in from elsewhere can change only with the program's file.
+        if fingerprint.is_empty() && self.built_in.find(scheme.name()).is_err() {
+            if self.program.is_none() {
+                let hash = std::env::current_exe().and_then(|program| sha256(&program));
+                self.program = Some(hash.map_err(|cause| Error::reading("the running program", &cause))?);
+            }
+            fingerprint = self.program.as_deref().unwrap_or_default();
+        }
+        let parameters: Vec<_> = scheme.parameters().iter().map(|p| (&p.name, &p.value)).collect();
+        Ok(format!("{:?} {fingerprint:?} {parameters:?} {:?}", scheme.name(), scheme.options))
+    }
+}

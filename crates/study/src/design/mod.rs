@@ -1,0 +1,130 @@
+//! What a study runs: its sweeps, schemes and seeds.
+
+mod file;
+mod grid;
+mod key;
+mod seeds;
+
+use muletrain_formats::{Error, Result};
+use muletrain_scenario::Scenario;
+
+pub use self::file::Overrides;
+pub use self::grid::{Cell, Grid, Point};
+pub use self::key::{Key, PROGRAM};
+pub use self::seeds::Seeds;
+use crate::Metric;
+use crate::paper::Claim;
+
+/// A study.
+#[derive(Clone, Debug)]
+pub struct Study {
+    /// The head of its page.
+    pub title: String,
+    /// Each cell runs once with each of these, which changes the movement and the traffic alike for every scheme.
+    pub seeds: Seeds,
+    /// What is plotted and compared. The tables of runs and cells have every metric.
+    pub metrics: Vec<Metric>,
+    /// The scheme that the page compares the others with. By default the first.
+    pub baseline: Option<String>,
+    /// At least one.
+    pub sweeps: Vec<Sweep>,
+    /// Statements to judge by the results.
+    pub claims: Vec<Claim>,
+}
+
+/// A scenario, and the settings that are varied around it.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    /// What tables and the files of plots call it.
+    pub name: String,
+    /// The head of its part of the page.
+    pub title: String,
+    /// The settings that are not varied, the schemes among them.
+    pub base: Scenario,
+    /// What a study file set in the base, each with its one value, to blame the right line for a mistake.
+    pub set: Vec<Variable>,
+    /// These are crossed. The first runs along the plots, and each combination of the rest has a plot of its own.
+    pub factors: Vec<Factor>,
+}
+
+/// Settings that advance together: usually just one. All have equally many values.
+#[derive(Clone, Debug)]
+pub struct Factor(pub Vec<Variable>);
+
+/// A setting and its values.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Its dotted key. `scheme` and `seed` give a point one scheme or one seed in place of the study's.
+    pub key: String,
+    /// Its values as users write them.
+    pub values: Vec<String>,
+    /// The file and the line to blame for them.
+    pub origin: Option<(std::path::PathBuf, u64)>,
+}
+
+impl Study {
+    /// A study with ten seeds and the usual metrics.
+    pub fn new(title: &str, sweeps: Vec<Sweep>) -> Self {
+        let (seeds, metrics) = (Seeds::first(10), Metric::USUAL.to_vec());
+        Self { title: title.to_owned(), seeds, metrics, baseline: None, sweeps, claims: Vec::new() }
+    }
+}
+
+impl Factor {
+    /// One setting alone.
+    pub fn of(key: &str, values: impl IntoIterator<Item: ToString>) -> Self {
+        let values = values.into_iter().map(|value| value.to_string()).collect();
+        Self(vec![Variable { key: key.to_owned(), values, origin: None }])
+    }
+
+    /// How many values it has.
+    pub fn levels(&self) -> usize {
+        self.0.first().map_or(0, |variable| variable.values.len())
+    }
+}
+
+impl Variable {
+    /// An error that names this variable's line, unless it is about another file.
+    fn blame(&self, error: Error) -> Error {
+        match &self.origin {
+            Some((file, line)) if error.file().is_none() => error.in_file(file).at_line(*line),
+            _ => error,
+        }
+    }
+}
+
+impl Sweep {
+    /// How many combinations of values it has.
+    pub fn size(&self) -> usize {
+        self.factors.iter().fold(1, |size, factor| size.saturating_mul(factor.levels()))
+    }
+
+    /// Each factor's level in the combination at this position. The first factor changes fastest.
+    pub fn levels(&self, mut position: usize) -> Vec<usize> {
+        let level = |factor: &Factor| {
+            let level = position % factor.levels();
+            position /= factor.levels();
+            level
+        };
+        self.factors.iter().map(level).collect()
+    }
+
+    /// Each variable with its value in the combination at this position.
+    pub fn values(&self, position: usize) -> impl Iterator<Item = (&Variable, &str)> {
+        let factors = self.factors.iter().zip(self.levels(position));
+        factors.flat_map(|(factor, level)| factor.0.iter().map(move |variable| (variable, &*variable.values[level])))
+    }
+
+    /// The scenario of the combination at this position.
+    pub fn scenario(&self, position: usize) -> Result<Scenario> {
+        let mut scenario = self.base.clone();
+        // Sweeping `acks` must move UBS too, even if the base sets `ubs.acks`.
+        let is_swept = |name: &str| self.values(position).any(|(variable, _)| variable.key == name);
+        scenario.settings.parameters.0.retain(|key, _| !key.rsplit_once('.').is_some_and(|(_, name)| is_swept(name)));
+        for (variable, value) in self.values(position) {
+            let key = if variable.key == "scheme" { "schemes" } else { &variable.key };
+            scenario.set(key, value).map_err(|error| variable.blame(error))?;
+        }
+        Ok(scenario)
+    }
+}

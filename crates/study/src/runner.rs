@@ -1,0 +1,231 @@
+//! Making the runs that a store lacks, on every core.
+//!
+//! Runs that share their contacts form a batch. Each thread takes a batch of its own, so none waits while another
+//! finds contacts, and memory holds at most one world a thread. Once no batch is left, threads help with the others'.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use muletrain_formats::{Error, Notes, Result};
+use muletrain_scenario::{Plan, Scenario, World};
+use muletrain_sim::{Observers, RunError};
+
+use crate::store::Journal;
+use crate::{Grid, Key, PROGRAM, Record, Store};
+
+/// One run to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Job {
+    /// The position of its cell in the grid.
+    pub cell: usize,
+    /// Its seed.
+    pub seed: u64,
+    /// Its key.
+    pub key: Key,
+}
+
+/// Who follows a study. It is called from every thread.
+pub trait Watcher: Sync {
+    /// So many more runs are over.
+    fn advanced(&self, _runs: usize) {}
+
+    /// A run has failed, and the others go on.
+    fn failed(&self, _record: &Record) {}
+
+    /// Something that the user should know.
+    fn say(&self, _note: &str) {}
+
+    /// Whether to stop. Runs that have finished are kept.
+    fn wants_to_stop(&self) -> bool {
+        false
+    }
+}
+
+/// Nobody.
+impl Watcher for () {}
+
+/// Runs with the same value of this share their contacts.
+pub(crate) fn world_of(grid: &Grid, job: &Job) -> (u64, Key) {
+    let point = &grid.points[grid.cells[job.cell].point];
+    (if point.moves { job.seed } else { u64::MAX }, point.world)
+}
+
+/// The runs that have no results in the store, each once, with those that share their contacts side by side.
+pub fn missing(grid: &Grid, store: &Store) -> Vec<Job> {
+    let lacking = grid.runs().filter(|(.., key)| store.succeeded(*key) != Some(true));
+    let mut jobs: Vec<Job> = lacking.map(|(cell, seed, key)| Job { cell, seed, key }).collect();
+    jobs.sort_unstable_by_key(|job| (job.key, job.cell));
+    jobs.dedup_by_key(|job| job.key);
+    // Seed by seed, so that a bad value shows early and the pace so far tells the time left.
+    jobs.sort_unstable_by_key(|job| (world_of(grid, job), job.seed, job.cell));
+    jobs
+}
+
+/// Makes these runs, which are some of the [`missing`] ones in their order, and adds each to the store as it ends.
+/// A run that fails is recorded as failed. An error means that the store could not be written or an input changed.
+pub fn run(
+    grid: &Grid,
+    store: &mut Store,
+    jobs: &[Job],
+    threads: Option<NonZeroUsize>,
+    watcher: &dyn Watcher,
+) -> Result<()> {
+    let batches = jobs.chunk_by(|x, y| world_of(grid, x) == world_of(grid, y));
+    let runner = Runner {
+        grid,
+        watcher,
+        batches: batches.map(|jobs| Batch { jobs, state: Mutex::default() }).collect(),
+        next: AtomicUsize::new(0),
+        journal: Mutex::new(store.journal()),
+        halted: OnceLock::new(),
+    };
+    let threads = threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(jobs.len());
+    std::thread::scope(|scope| {
+        for _ in 1..threads {
+            // If the system grants fewer threads, those do all the work.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || runner.work());
+        }
+        runner.work();
+    });
+    let synced = lock(&runner.journal).sync();
+    runner.halted.into_inner().map_or(synced, Err)?;
+    store.refresh()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Why a run failed, and whether its input is to blame.
+type Failure = (String, bool);
+/// A batch's contacts with the notes on its inputs, or why there are none.
+type Ground = Arc<Result<(World, Notes), Failure>>;
+
+struct Batch<'a> {
+    jobs: &'a [Job],
+    /// How many jobs have been taken, and their ground from the first of them to the last.
+    state: Mutex<(usize, Option<Ground>)>,
+}
+
+struct Runner<'a> {
+    grid: &'a Grid<'a>,
+    watcher: &'a dyn Watcher,
+    batches: Vec<Batch<'a>>,
+    next: AtomicUsize,
+    journal: Mutex<Journal>,
+    halted: OnceLock<Error>,
+}
+
+fn failure(error: Error) -> Failure {
+    (error.to_string(), error.is_bad_input())
+}
+
+/// A panic, in a user's scheme or in our own code, fails its run and not the study.
+fn contained<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err((format!("it panicked: {}", text.unwrap_or("no reason given")), false))
+    })
+}
+
+impl Runner<'_> {
+    fn is_stopped(&self) -> bool {
+        self.halted.get().is_some() || self.watcher.wants_to_stop()
+    }
+
+    fn work(&self) {
+        let own = std::iter::from_fn(|| self.batches.get(self.next.fetch_add(1, Relaxed)));
+        if let Err(error) = own.chain(&self.batches).try_for_each(|batch| self.work_on(batch)) {
+            let _ = self.halted.set(error);
+        }
+    }
+
+    fn scenario(&self, job: &Job) -> Result<Scenario> {
+        let mut scenario = self.grid.scenario(&self.grid.points[self.grid.cells[job.cell].point])?;
+        scenario.settings.seed = job.seed;
+        Ok(scenario)
+    }
+
+    fn take(&self, batch: &Batch) -> Option<(Job, Ground)> {
+        let (taken, kept) = &mut *lock(&batch.state);
+        let job = *batch.jobs.get(*taken).filter(|_| !self.is_stopped())?;
+        let build = || {
+            let mut notes = Notes::default();
+            let mut world = self.scenario(&job).and_then(|own| World::build(&own, &mut notes)).map_err(failure)?;
+            if batch.jobs.len() > 1 {
+                world.keep_links();
+            }
+            Ok((world, notes))
+        };
+        let ground = kept.take().unwrap_or_else(|| Arc::new(contained(build)));
+        *taken += 1;
+        *kept = (*taken < batch.jobs.len()).then(|| ground.clone());
+        Some((job, ground))
+    }
+
+    fn work_on(&self, batch: &Batch) -> Result<()> {
+        let setting = |job: &Job| (self.grid.cells[job.cell].point, job.seed);
+        let mut next = self.take(batch);
+        // The schemes of one point and seed share a plan.
+        while let Some((first, ground)) = next.take() {
+            let (scenario, mut notes) = (self.scenario(&first)?, Notes::default());
+            let plan = contained(|| {
+                let (world, of_world) = ground.as_ref().as_ref().map_err(Clone::clone)?;
+                notes = of_world.clone();
+                Plan::new(&scenario, world, self.grid.registry, &mut notes).map_err(failure)
+            });
+            self.grid.inputs.check(&scenario.input_files()?)?;
+            let mut job = first;
+            loop {
+                self.make(&job, &plan, &notes)?;
+                next = self.take(batch);
+                match &next {
+                    Some((following, _)) if setting(following) == setting(&first) => job = *following,
+                    _ => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn make(&self, job: &Job, plan: &Result<Plan, Failure>, notes: &Notes) -> Result<()> {
+        let scheme = &self.grid.cells[job.cell].scheme;
+        let outcome = contained(|| {
+            let mut progress = |_| if self.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            let observers = Observers { progress: Some(&mut progress), ..Observers::default() };
+            match plan.as_ref().map_err(Clone::clone)?.run(scheme, observers) {
+                Ok(metrics) => Ok(Some(metrics)),
+                Err(RunError::Stopped) => Ok(None),
+                Err(cause) => Err((cause.to_string(), matches!(cause, RunError::TooManyMessages))),
+            }
+        });
+        // The grid's notes are about a point's list of schemes, which is no part of a run.
+        let notes = notes.iter().filter(|note| self.grid.notes.iter().all(|known| known != *note));
+        let mut record = Record {
+            scheme: scheme.name().to_owned(),
+            seed: job.seed,
+            program: PROGRAM.to_owned(),
+            world: plan.as_ref().map(|plan| plan.world.title.clone()).unwrap_or_default(),
+            notes: notes.map(String::from).collect(),
+            ..Record::default()
+        };
+        match outcome {
+            Ok(None) => return Ok(()),
+            Ok(Some(metrics)) => {
+                let named = serde_json::to_value(metrics).and_then(serde_json::from_value::<BTreeMap<_, _>>);
+                record.metrics = named.expect("metrics are plain numbers");
+            }
+            Err((problem, bad_input)) => {
+                (record.error, record.bad_input) = (Some(problem), bad_input);
+                self.watcher.failed(&record);
+            }
+        }
+        lock(&self.journal).add(job.key, &record)?;
+        self.watcher.advanced(1);
+        Ok(())
+    }
+}
