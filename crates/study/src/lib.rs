@@ -6,6 +6,7 @@
 
 mod design;
 mod metric;
+mod pace;
 pub mod page;
 pub mod paper;
 pub mod plot;

@@ -9,11 +9,13 @@ use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use muletrain_formats::{Error, Notes, Result};
 use muletrain_scenario::{Plan, Scenario, World};
 use muletrain_sim::{Observers, RunError};
 
+use crate::pace::Pace;
 use crate::store::Journal;
 use crate::{Grid, Key, PROGRAM, Record, Store};
 
@@ -30,8 +32,8 @@ pub struct Job {
 
 /// Who follows a study. It is called from every thread.
 pub trait Watcher: Sync {
-    /// So many more runs are over.
-    fn advanced(&self, _runs: usize) {}
+    /// So many more runs are over, and with them about this share of the work, from 0 to 1.
+    fn advanced(&self, _runs: usize, _share: f64) {}
 
     /// A run has failed, and the others go on.
     fn failed(&self, _record: &Record) {}
@@ -51,7 +53,8 @@ impl Watcher for () {}
 /// Runs with the same value of this share their contacts.
 pub(crate) fn world_of(grid: &Grid, job: &Job) -> (u64, Key) {
     let point = &grid.points[grid.cells[job.cell].point];
-    (if point.moves { job.seed } else { u64::MAX }, point.world)
+    // A trace serves all seeds. Its first still goes early, which costs one more reading and shows what its runs take.
+    (if point.moves || job.seed == grid.seeds(point)[0] { job.seed } else { u64::MAX }, point.world)
 }
 
 /// The runs that have no results in the store, each once, with those that share their contacts side by side.
@@ -80,6 +83,7 @@ pub fn run(
         watcher,
         batches: batches.map(|jobs| Batch { jobs, state: Mutex::default() }).collect(),
         next: AtomicUsize::new(0),
+        pace: Mutex::new(Pace::new(grid.cells.len(), jobs)),
         journal: Mutex::new(store.journal()),
         halted: OnceLock::new(),
     };
@@ -116,6 +120,7 @@ struct Runner<'a> {
     watcher: &'a dyn Watcher,
     batches: Vec<Batch<'a>>,
     next: AtomicUsize,
+    pace: Mutex<Pace>,
     journal: Mutex<Journal>,
     halted: OnceLock<Error>,
 }
@@ -193,7 +198,7 @@ impl Runner<'_> {
     }
 
     fn make(&self, job: &Job, plan: &Result<Plan, Failure>, notes: &Notes) -> Result<()> {
-        let scheme = &self.grid.cells[job.cell].scheme;
+        let (scheme, began) = (&self.grid.cells[job.cell].scheme, Instant::now());
         let outcome = contained(|| {
             let mut progress = |_| if self.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
             let observers = Observers { progress: Some(&mut progress), ..Observers::default() };
@@ -225,7 +230,8 @@ impl Runner<'_> {
             }
         }
         lock(&self.journal).add(job.key, &record)?;
-        self.watcher.advanced(1);
+        let share = lock(&self.pace).add(job.cell, began.elapsed());
+        self.watcher.advanced(1, share);
         Ok(())
     }
 }

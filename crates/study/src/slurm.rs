@@ -181,7 +181,7 @@ fn wait(job: &str, folder: &Path, jobs: &[Job], store: &mut Store, watcher: &dyn
         };
         store.refresh()?;
         let now = done(store);
-        watcher.advanced(now - std::mem::replace(&mut reported, now));
+        watcher.advanced(now - std::mem::replace(&mut reported, now), now as f64 / jobs.len().max(1) as f64);
         if !is_queued {
             let queued = folder.join("queued");
             return fs::remove_file(&queued).map_err(|cause| Error::writing(queued, &cause));

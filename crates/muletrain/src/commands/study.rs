@@ -27,7 +27,7 @@ const TOLD_FAILURES: usize = 5;
 /// Sweep settings over schemes and seeds, to tables, plots and a page
 #[derive(Args, Debug)]
 #[command(
-    mut_arg("file", |file| file.required(true).value_name("STUDY").help("A study file (.toml), or `paper`")),
+    mut_arg("file", |file| file.index(1).required(true).value_name("STUDY").help("A study file (.toml), or `paper`")),
     mut_arg("seed", |seed| seed.hide(true).conflicts_with("seeds")),
     after_help = "A study that is stopped goes on where it left off, and one that has grown runs only what is new.
 
@@ -65,7 +65,7 @@ pub struct Study {
     #[command(flatten)]
     workload: WorkloadOptions,
     /// Options for sbatch, after `--`
-    #[arg(last = true, value_name = "SBATCH_OPTIONS", requires = "slurm", help_heading = "Slurm")]
+    #[arg(index = 2, last = true, value_name = "SBATCH_OPTIONS", requires = "slurm", help_heading = "Slurm")]
     sbatch: Vec<OsString>,
 }
 
@@ -210,12 +210,11 @@ impl Progress {
 }
 
 impl Watcher for Progress {
-    fn advanced(&self, runs: usize) {
+    fn advanced(&self, runs: usize, share: f64) {
         self.bar.inc(runs as u64);
-        // Runs differ a hundredfold, so the pace of the whole tells more than that of the last few.
         let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
-        let left = self.bar.elapsed().as_secs_f64() * all.saturating_sub(done) as f64 / done.max(1) as f64;
-        let left = if done == 0 { "unknown time".to_owned() } else { show::duration(left.ceil()) };
+        let left = self.bar.elapsed().as_secs_f64() * (1.0 - share) / share;
+        let left = if share > 0.0 { show::duration(left.ceil()) } else { "unknown time".to_owned() };
         if let Ok(mut logged) = self.logged.lock()
             && logged.elapsed() > LOG_PERIOD
             && !io::stderr().is_terminal()

@@ -92,8 +92,12 @@ impl<'a> Grid<'a> {
     /// Tries each value alone, so that a bad one is blamed on its own line.
     fn check_parameters(&self, sweep: &Sweep) -> Result<()> {
         sweep.base.schemes(self.registry, &mut Notes::default()).map_err(|error| {
-            let is_named = |set: &&Variable| error.problem().starts_with(&format!("{}:", set.key));
-            let culprit = sweep.set.iter().rfind(is_named);
+            let fails_alone = |set: &&Variable| {
+                let mut alone = Scenario::default();
+                alone.set(&set.key, &set.values[0]).is_ok()
+                    && alone.schemes(self.registry, &mut Notes::default()).is_err_and(|it| it.problem() == error.problem())
+            };
+            let culprit = sweep.set.iter().rfind(fails_alone);
             culprit.map_or(error.clone(), |set| set.blame(error.clone()))
         })?;
         for variable in sweep.factors.iter().flat_map(|factor| &factor.0) {

@@ -17,6 +17,10 @@ impl Estimator for Moody {
 
     fn knowledge(&self, _: NodeId, _: Time) {}
 
+    fn scope(&self) -> Scope {
+        Scope::Peer
+    }
+
     fn judge(&self, _: &Encounter<()>) -> impl FnMut(&StoredCopy) -> Outcome<((), Arrival)> {
         |_| match self.0 {
             0 => Ok(((), Arrival)),
@@ -118,7 +122,7 @@ fn failed_runs_are_shown_as_failed_and_tried_again() {
 fn a_watcher_can_stop_a_study_and_what_was_done_is_kept() {
     struct Impatient(std::sync::atomic::AtomicUsize);
     impl Watcher for Impatient {
-        fn advanced(&self, runs: usize) {
+        fn advanced(&self, runs: usize, _: f64) {
             self.0.fetch_add(runs, std::sync::atomic::Ordering::Relaxed);
         }
 
