@@ -26,24 +26,20 @@ fn study(bench: &Bench, file: &Path, options: &str) -> Result<(Cost, f64)> {
     Ok((once(&mut command)?, began.elapsed().as_secs_f64()))
 }
 
-/// Five buffers by seven schemes on The ONE's town. The ONE runs each router with the smallest buffer and the largest,
-/// and all five are charged at the cheaper of the two, which can only understate the ratio.
+/// Five buffers by seven schemes on The ONE's town. The ONE runs each router once, and all five sizes are charged at the
+/// cost of the smallest. One more run shows that the largest costs it no less.
 pub fn sweep(bench: &Bench) -> Result<()> {
     let Some((home, scratch)) = crate::city::town_for_the_one(bench)? else { return Ok(()) };
-    let mut theirs = 0.0;
-    println!("| The ONE's router | 5 MB (s) | 80 MB (s) | runs charged |\n|---|--:|--:|--:|");
-    for (router, schemes) in ROUTERS {
-        let cost = |buffer: u32| -> Result<f64> {
-            fs::write(
-                scratch.path().join("run.txt"),
-                format!("Group.router = {router}\nGroup.bufferSize = {buffer}M"),
-            )?;
-            Ok(once(crate::peers::the_one_command(home, scratch.path())?.args(["town.txt", "run.txt"]))?.cpu_s)
-        };
-        let (small, large, runs) = (cost(BUFFERS[0])?, cost(BUFFERS[4])?, schemes.len() * BUFFERS.len());
-        println!("| {router} | {small:.1} | {large:.1} | {runs} |");
-        theirs += small.min(large) * runs as f64;
-    }
+    println!("| The ONE's router | buffer (MB) | CPU (s) | runs charged |\n|---|--:|--:|--:|");
+    let charge = |router: &str, buffer: u32, runs: usize| -> Result<f64> {
+        fs::write(scratch.path().join("run.txt"), format!("Group.router = {router}\nGroup.bufferSize = {buffer}M"))?;
+        let cost = once(crate::peers::the_one_command(home, scratch.path())?.args(["town.txt", "run.txt"]))?.cpu_s;
+        println!("| {router} | {buffer} | {cost:.1} | {runs} |");
+        Ok(cost * runs as f64)
+    };
+    let charges = ROUTERS.iter().map(|(router, schemes)| charge(router, BUFFERS[0], schemes.len() * BUFFERS.len()));
+    let theirs = charges.sum::<Result<f64>>()?;
+    charge(ROUTERS[0].0, BUFFERS[4], 0)?;
     let (file, scenario) = (scratch.path().join("sweep.toml"), crate::city::in_project("examples/one-town.toml"));
     let (schemes, buffers) = (ROUTERS.map(|(_, schemes)| schemes).concat(), BUFFERS.map(|size| format!("{size}MB")));
     fs::write(

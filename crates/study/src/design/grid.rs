@@ -95,7 +95,9 @@ impl<'a> Grid<'a> {
             let fails_alone = |set: &&Variable| {
                 let mut alone = Scenario::default();
                 alone.set(&set.key, &set.values[0]).is_ok()
-                    && alone.schemes(self.registry, &mut Notes::default()).is_err_and(|it| it.problem() == error.problem())
+                    && alone
+                        .schemes(self.registry, &mut Notes::default())
+                        .is_err_and(|it| it.problem() == error.problem())
             };
             let culprit = sweep.set.iter().rfind(fails_alone);
             culprit.map_or(error.clone(), |set| set.blame(error.clone()))

@@ -122,10 +122,9 @@ impl Chromium {
     /// The page has thrown, logged and opened nothing, and has asked for nothing but itself.
     pub fn assert_quiet(&self) {
         let is_noise = |event: &&Value| match event["method"].as_str().unwrap_or_default() {
-            "Runtime.exceptionThrown"
-            | "Runtime.consoleAPICalled"
-            | "Log.entryAdded"
-            | "Page.javascriptDialogOpening" => true,
+            "Runtime.exceptionThrown" | "Runtime.consoleAPICalled" | "Page.javascriptDialogOpening" => true,
+            // Reading a canvas back, as the tests do, earns a hint on speed.
+            "Log.entryAdded" => event["params"]["entry"]["source"] != "rendering",
             "Network.requestWillBeSent" => event["params"]["type"] != "Document",
             _ => false,
         };
