@@ -60,7 +60,8 @@ impl<'a> Decision<'a> {
 
     #[inline(always)]
     pub(super) fn fit_delivery(&self, copy: &StoredCopy) -> Fit<()> {
-        if copy.destination != self.link.peer || self.theirs.has(List::Received, copy.message) {
+        let is_due = copy.destination == self.link.peer && self.node.traits.delivers;
+        if !is_due || self.theirs.has(List::Received, copy.message) {
             return Fit::No;
         }
         if self.is_under_way(copy) { Fit::NotNow } else { Fit::Yes(()) }

@@ -112,7 +112,7 @@ impl Node {
             links: Vec::new(),
             link_peers: Vec::new(),
             next_serial: 0,
-            traits: protocol.blueprint.traits(),
+            traits: protocol.traits(),
             watches_buffer: router.watches_buffer(),
             learns_from_peers: router.learns_from_peers(),
             router,

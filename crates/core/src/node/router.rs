@@ -24,6 +24,7 @@ pub(crate) struct Traits {
     pub first_tag: Tag,
     pub last_tag: Tag,
     pub shuffles_links: bool,
+    pub delivers: bool,
     pub ever_relays: bool,
     /// Whether the rule skips all that the peer remembers.
     pub skips_remembered: bool,
@@ -53,6 +54,7 @@ impl Traits {
             first_tag: scheme.first_tag(),
             last_tag: scheme.last_tag(),
             shuffles_links: scheme.shuffles_links(),
+            delivers: scheme.delivers(),
             ever_relays: hopeless_verdicts.iter().count() < S::Verdict::ALL.len(),
             skips_remembered: tags().all(|tag| {
                 let skips =

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Acks, Memory, Options, Parameter, Parameters, Rule, SettingError, Settings};
-use crate::node::router::Blueprint;
+use super::{Acks, Memory, Options, Parameter, Parameters, Rule, Scope, SettingError, Settings};
+use crate::node::router::{Blueprint, Traits};
 use crate::schemes::Direct;
 use crate::{Tag, suggest};
 
@@ -15,6 +15,7 @@ pub struct Protocol {
     fingerprint: Arc<str>,
     parameters: Arc<[Parameter]>,
     pub(crate) blueprint: Arc<dyn Blueprint>,
+    keeps_answers: bool,
     /// The options that apply to every scheme.
     pub options: Options,
 }
@@ -27,6 +28,7 @@ impl Protocol {
             fingerprint: "".into(),
             parameters: Arc::new([]),
             blueprint: Arc::new(scheme),
+            keeps_answers: true,
             options,
         }
     }
@@ -49,6 +51,20 @@ impl Protocol {
     /// The same options under a scheme that learns and relays nothing, as a sink runs.
     pub fn passive(&self) -> Self {
         Self::new("direct", Direct, self.options)
+    }
+
+    /// The same scheme, asked afresh at every decision as under [`Scope::Moment`]. That is slower, and gives the same
+    /// run unless the scheme changes an answer without saying that it is [revised](super::Revised).
+    pub fn asked_afresh(&self) -> Self {
+        Self { keeps_answers: false, ..self.clone() }
+    }
+
+    pub(crate) fn traits(&self) -> Traits {
+        let mut traits = self.blueprint.traits();
+        if !self.keeps_answers {
+            traits.scope = Scope::Moment;
+        }
+        traits
     }
 
     /// The verdicts that the rule can be given, in words. A verdict is chosen by its position here.
@@ -112,7 +128,14 @@ impl SchemeInfo {
         let blueprint = (self.build)(&mut parameters)?;
         let options = Options::read(&mut parameters, self.acks)?;
         let (name, fingerprint) = (self.name.as_str().into(), self.fingerprint.as_str().into());
-        Ok(Protocol { name, fingerprint, parameters: parameters.declared.into(), blueprint, options })
+        Ok(Protocol {
+            name,
+            fingerprint,
+            parameters: parameters.declared.into(),
+            blueprint,
+            keeps_answers: true,
+            options,
+        })
     }
 
     /// Its own parameters, then the options that every scheme has.

@@ -69,6 +69,11 @@ pub trait Rule: Estimator {
         self.first_tag()
     }
 
+    /// Whether a node sends a copy to its destination on meeting it. Only a node that never sends says no.
+    fn delivers(&self) -> bool {
+        true
+    }
+
     /// Whether a node's links are gone through in a seeded random order, not oldest first.
     fn shuffles_links(&self) -> bool {
         false

@@ -1,13 +1,21 @@
 //! The built-in schemes, one to a file.
 
 mod blind;
+mod bubble_rap;
+mod delegation;
 mod direct;
+mod ebr;
 mod epidemic;
 mod far;
+mod first_contact;
 mod hsm;
 mod maxprop;
+mod passive;
+mod predictabilities;
 mod prophet;
+mod prophet_v2;
 mod random;
+mod spray_and_focus;
 mod spray_and_wait;
 mod ubs;
 mod wave;
@@ -32,5 +40,12 @@ pub(crate) fn built_in() -> Vec<SchemeInfo> {
         direct::info(),
         spray_and_wait::info(),
         maxprop::info(),
+        prophet_v2::info(),
+        first_contact::info(),
+        spray_and_focus::info(),
+        bubble_rap::info(),
+        ebr::info(),
+        delegation::info(),
+        passive::info(),
     ]
 }

@@ -1,4 +1,4 @@
-//! Binary Spray and Wait (Spyropoulos, Psounis and Raghavendra, 2005).
+//! Spray and Wait (Spyropoulos, Psounis and Raghavendra, 2005).
 
 use super::blind::blind_estimator;
 use crate::scheme::prelude::*;
@@ -6,12 +6,17 @@ use crate::scheme::prelude::*;
 pub(super) fn info() -> SchemeInfo {
     let about = "gives a peer half of a copy's tickets, and with the last one waits for the destination";
     SchemeInfo::new("spray-and-wait", about, Acks::None, |parameters| {
-        Ok(SprayAndWait { tickets: parameters.number("tickets", "the most copies of a message", 6, 1..=1_000_000)? })
+        let about = "whether a peer gets half of the tickets, or one, so that only the source sprays";
+        Ok(SprayAndWait {
+            tickets: parameters.number("tickets", "the most copies of a message", 6, 1..=1_000_000)?,
+            is_binary: parameters.choice("spray", about, true, &[("binary", true), ("source", false)])?,
+        })
     })
 }
 
 struct SprayAndWait {
     tickets: u32,
+    is_binary: bool,
 }
 
 impl Estimator for SprayAndWait {
@@ -20,10 +25,11 @@ impl Estimator for SprayAndWait {
 
 impl Rule for SprayAndWait {
     fn act(&self, (): (), Tag(tickets): Tag, _: Listed) -> Action {
-        match tickets / 2 {
-            0 => Action::Skip,
-            half => Action::Copy { kept: Tag(tickets - half), given: Tag(half) },
+        if tickets < 2 {
+            return Action::Skip;
         }
+        let given = if self.is_binary { tickets / 2 } else { 1 };
+        Action::Copy { kept: Tag(tickets - given), given: Tag(given) }
     }
 
     fn first_tag(&self) -> Tag {

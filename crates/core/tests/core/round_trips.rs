@@ -36,7 +36,7 @@ fn play(stage: &mut Stage, seed: u64) -> Vec<Offer> {
 fn for_each_scheme(check: impl Fn(Stage)) {
     for scheme in Registry::default().schemes() {
         let mut stage = Stage::new(&scheme.name, NODES as u32);
-        assert!(!play(&mut stage, 1).is_empty());
+        assert_eq!(play(&mut stage, 1).is_empty(), scheme.name == "passive", "{}", scheme.name);
         check(stage);
     }
 }
@@ -101,7 +101,7 @@ fn routing_state_that_no_scheme_wrote_is_refused() {
     for cell in [WireCell::Name(0), WireCell::Number(f64::NAN), WireCell::Age(Span(i64::MIN))] {
         assert!(WireTable { names: Vec::new(), rows: vec![vec![cell]] }.to_local(Time::ZERO, |_| NodeId(0)).is_err());
     }
-    for scheme in ["ubs", "prophet", "maxprop"] {
+    for scheme in ["ubs", "prophet", "maxprop", "prophet-v2", "spray-and-focus", "bubble-rap", "ebr", "delegation"] {
         let negative = Table(vec![vec![Cell::Node(NodeId(1)), Cell::Number(-1.0)]]);
         assert!(Stage::new(scheme, 1).nodes[0].import_summary(&negative).is_err(), "{scheme}");
     }
