@@ -3,6 +3,7 @@
 mod city;
 mod infocom;
 mod measure;
+mod one;
 mod peers;
 mod scaling;
 mod schemes;
@@ -23,6 +24,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("peers", peers::run),
     ("scaling", scaling::run),
     ("town", city::town),
+    ("one", one::run),
     ("movement", city::movement),
     ("verify", verify::run),
     ("sweep", study::sweep),
@@ -41,6 +43,9 @@ struct Bench {
     /// The folder of The ONE, compiled into its target/
     #[arg(long, value_name = "DIR")]
     the_one: Option<PathBuf>,
+    /// For `one`: these settings files of The ONE's, run from the working folder, in place of the town
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    settings: Vec<PathBuf>,
     /// The folder of Adyton, with its built program
     #[arg(long, value_name = "DIR")]
     adyton: Option<PathBuf>,

@@ -13,7 +13,7 @@ mod run;
 mod tally;
 pub mod traffic;
 
-pub use engine::simulate;
+pub use engine::{Battery, HostRules, simulate, simulate_hosts};
 pub use event::{Event, EventKind};
 pub use fault::{Fault, FaultKind, MessageFault};
 pub use metrics::{Metrics, quantile};

@@ -142,7 +142,9 @@ impl Node {
             Purpose::Copy(tag, note) => self.keep(slot, (tag, note), at, journal),
             Purpose::HandOver => self.remove(slot, Removal::HandedOver, at, journal),
             Purpose::Deliver => {
-                self.enlist(List::Acknowledged, message, at.now, journal);
+                if !self.options.rules.forget_delivering {
+                    self.enlist(List::Acknowledged, message, at.now, journal);
+                }
                 self.enlist(List::KnownDelivered, message, at.now, journal);
                 if self.options.rules.keep_after_delivery {
                     let copy = self.holdings.buffer.copy(slot);

@@ -49,6 +49,8 @@ pub struct Rules {
     pub keep_after_delivery: bool,
     /// The destination makes room for a message, although it never stores it.
     pub destination_makes_room: bool,
+    /// The sender does not list what it delivered, so only the destination can tell others to purge it.
+    pub forget_delivering: bool,
 }
 
 /// The options that apply to every scheme.

@@ -11,8 +11,8 @@ use std::str::FromStr;
 use std::{fmt, fs};
 
 use muletrain_core::{Span, Time, suggest};
-use muletrain_mobility::Projection;
-use muletrain_mobility::models::Recorded;
+use muletrain_mobility::models::{Fix, Recorded};
+use muletrain_mobility::{Point, Projection};
 
 use self::tracks::Tracks;
 use crate::{Error, Notes, Result, Text, quoted};
@@ -117,7 +117,7 @@ impl Recording {
             match format.ok_or_else(|| gps::why_not(&text))? {
                 MovementFormat::Gps => gps::read(text, &mut tracks)?,
                 MovementFormat::Sumo => snapshots::read_sumo(&text, &mut tracks)?,
-                MovementFormat::One => snapshots::read_one(text, &mut tracks)?,
+                MovementFormat::One => _ = snapshots::read_one(text, &mut tracks)?,
                 _ if files.len() > 1 => {
                     return Err(Error::new("is a whole scenario, among other files", "name it alone").in_file(file));
                 }
@@ -127,6 +127,25 @@ impl Recording {
         }
         tracks.finish(path, format.unwrap_or(MovementFormat::Gps), options, notes)
     }
+}
+
+/// The ONE's external movement as The ONE takes it: the tracks that are there from the start, in the order of the
+/// file, with no gaps, and measured from the least time, `x` and `y` in its line of bounds.
+pub fn read_for_the_one(path: &Path) -> Result<Vec<Vec<Fix>>> {
+    let mut tracks = Tracks::default();
+    let unbounded = || Error::new("has no line of bounds", "start it with minTime maxTime minX maxX minY maxY");
+    let origin = snapshots::read_one(Text::open(path)?, &mut tracks)?;
+    let (zero, corner) = origin.ok_or_else(|| unbounded().in_file(path))?;
+    let start = tracks.fixes().map(|fix| fix.time).min();
+    let measured = |mut track: Vec<Fix>| {
+        track.sort_by_key(|fix| fix.time);
+        let is_from_start = Some(track[0].time) == start;
+        for Fix { time, point, .. } in &mut track {
+            (*time, *point) = (Time::ZERO + (*time - zero), Point::new(point.x - corner.x, point.y - corner.y));
+        }
+        is_from_start.then_some(track)
+    };
+    Ok(tracks.into_fixes().filter_map(measured).collect())
 }
 
 /// The files that [`Recording::read`] takes from a path, in order: at least one.

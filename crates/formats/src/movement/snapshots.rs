@@ -62,16 +62,17 @@ pub(super) fn is_one(text: &Text) -> bool {
     line_of(is_bounds).zip(line_of(is_position)).is_some_and(|(bounds, position)| bounds < position)
 }
 
-pub(super) fn read_one(text: Text, tracks: &mut Tracks) -> Result<()> {
+/// Also gives the least time, `x` and `y` that the line of bounds names, if there is one.
+pub(super) fn read_one(text: Text, tracks: &mut Tracks) -> Result<Option<(Time, Point)>> {
     let lacking = Error::new("has no rows of the form `time id x y`", "check --format").in_file(text.file());
     let mut table = Table::without_header(text, |cells| is_bounds(cells) || is_position(cells))?.ok_or(lacking)?;
-    let mut is_first = true;
+    let (mut is_first, mut origin) = (true, None);
     while let Some(row) = table.next_row()? {
         match (row.width(), std::mem::take(&mut is_first)) {
-            (6 | 8, true) => {}
+            (6 | 8, true) => origin = Some((row.time(0)?, Point::new(row.number(2)?, row.number(4)?))),
             (4 | 5, _) => tracks.add(row.name(1)?, row.time(0)?, Point::new(row.number(2)?, row.number(3)?)),
             (width, _) => return Err(row.error(format!("the row has {width} cells"), "write `time id x y`")),
         }
     }
-    Ok(())
+    Ok(origin)
 }

@@ -42,6 +42,11 @@ impl Tracks {
         self.tracks.iter().flat_map(|(_, fixes)| fixes)
     }
 
+    /// Each node's fixes, in the order that the nodes first came.
+    pub fn into_fixes(self) -> impl Iterator<Item = Vec<Fix>> {
+        self.tracks.into_iter().map(|(_, fixes)| fixes)
+    }
+
     pub fn finish(
         mut self,
         path: &Path,

@@ -65,6 +65,8 @@ pub struct Routes {
     pace: Pace,
     /// Whether each vehicle starts at a random stop, rather than evenly spread along its route.
     pub random_start: bool,
+    /// The stop at which all vehicles start, whatever `random_start` says.
+    pub first_stop: Option<usize>,
 }
 
 impl Routes {
@@ -74,7 +76,7 @@ impl Routes {
             let (route, place) = (member.checked_rem(routes.len())?, member / routes.len());
             Some(Duty { route, place, among: (count - route).div_ceil(routes.len()), layover: Span::ZERO })
         };
-        Self { duties: (0..count).filter_map(duty).collect(), routes, pace, random_start: false }
+        Self { duties: (0..count).filter_map(duty).collect(), routes, pace, random_start: false, first_stop: None }
     }
 
     /// As many vehicles as it takes for one to pass every `headway` on average. Each rests at the first stop for what
@@ -91,7 +93,7 @@ impl Routes {
             let layover = Span::from_secs_f64(among as f64 * headway.as_secs_f64() - round);
             duties.extend((0..among).map(|place| Duty { route, place, among, layover }));
         }
-        Some(Self { routes, duties, pace, random_start: false })
+        Some(Self { routes, duties, pace, random_start: false, first_stop: None })
     }
 
     /// The number of vehicles.
@@ -104,7 +106,11 @@ impl Movement for Routes {
     fn legs(&self, member: usize, start: Time, mut random: Stream) -> Legs<'_> {
         let Duty { route, place, among, layover } = self.duties[member];
         let hops = &self.routes[route].hops;
-        let mut next = if self.random_start { random.random_range(0..hops.len()) } else { place * hops.len() / among };
+        let mut next = match self.first_stop {
+            Some(stop) => stop % hops.len(),
+            None if self.random_start => random.random_range(0..hops.len()),
+            None => place * hops.len() / among,
+        };
         // The layover is shared out at the start, or the gap that it makes would follow the last vehicle for ever.
         let mut rest = Span(layover.0 / among as i64 * (among - 1 - place) as i64);
         self.pace.travel(hops[next][0], start, random, move |_, corners| {

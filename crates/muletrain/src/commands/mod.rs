@@ -3,6 +3,7 @@
 mod contacts;
 mod init;
 mod inspect;
+mod one;
 mod run;
 mod schemes;
 mod study;
@@ -36,6 +37,7 @@ pub(crate) enum Command {
     Inspect(Box<inspect::Inspect>),
     Contacts(Box<contacts::Contacts>),
     Verify(Box<verify::Verify>),
+    One(one::One),
     Schemes(schemes::Schemes),
 }
 
@@ -49,6 +51,7 @@ impl Command {
             Self::Inspect(command) => command.run(context),
             Self::Contacts(command) => command.run(context),
             Self::Verify(command) => command.run(context),
+            Self::One(command) => command.run(context),
             Self::Schemes(command) => command.run(context),
         }
     }

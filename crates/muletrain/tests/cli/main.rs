@@ -7,6 +7,7 @@ mod browser;
 mod city;
 mod contacts;
 mod inspect;
+mod one;
 mod public_data;
 mod run;
 #[cfg(unix)]

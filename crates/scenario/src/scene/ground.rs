@@ -11,20 +11,28 @@ use crate::settings::{Layer, MapSource, TownPlan};
 const BLOCK_LIMIT: f64 = 1_000_000.0;
 const BUS_LINE_LIMIT: u32 = 1000;
 
-/// The map, and the box around it.
-pub(super) fn load(scenario: &Scenario, notes: &mut Notes) -> Result<(Map, Option<Bounds>)> {
-    let map = match &scenario.settings.map {
-        MapSource { file: None, layers: None, town: None, area } => {
-            let high = area.as_ref().map(|area| Point::new(area.width.0.metres(), area.height.0.metres()));
-            return Ok((Map::default(), high.map(|high| Bounds { low: Point::default(), high })));
+/// The map, the box around it, and the corner that it was [flipped](flip) about, if it was.
+pub(super) fn load(scenario: &Scenario, notes: &mut Notes) -> Result<(Map, Option<Bounds>, Option<Point>)> {
+    let (source, mut corner) = (&scenario.settings.map, None);
+    let high = source.area.as_ref().map(|area| Point::new(area.width.0.metres(), area.height.0.metres()));
+    let map = match source {
+        MapSource { layers: None, flip: true, .. } => {
+            return Err(scenario.error("map.flip", "it applies only to `layers`", "remove it"));
         }
-        MapSource { file: Some(file), layers: None, town: None, area: None } => map::read(file, notes)?,
-        MapSource { file: None, layers: Some(layers), town: None, area: None } => {
+        MapSource { file: None, layers: None, town: None, .. } => Map::default(),
+        MapSource { file: Some(file), layers: None, town: None, area: None, .. } => map::read(file, notes)?,
+        MapSource { file: None, layers: Some(layers), town: None, .. } => {
             let read =
                 |layer: &Layer| Ok((wkt::Shapes::read(&layer.file)?, layer.mode.map_or(Modes::ALL, |mode| mode.0.0)));
-            wkt::map(&layers.iter().map(read).collect::<Result<Vec<_>>>()?, notes)?
+            let mut layers = layers.iter().map(read).collect::<Result<Vec<_>>>()?;
+            let points = layers.iter().flat_map(|(shapes, _)| shapes.lines.iter().flatten().copied());
+            if let Some(Bounds { low, high }) = Bounds::around(points).filter(|_| source.flip) {
+                let corner = *corner.insert(Point::new(low.x, high.y));
+                layers.iter_mut().for_each(|(shapes, _)| flip(shapes, corner));
+            }
+            wkt::map(&layers, notes)?
         }
-        MapSource { file: None, layers: None, town: Some(plan), area: None } => town(scenario, plan)?.map(),
+        MapSource { file: None, layers: None, town: Some(plan), area: None, .. } => town(scenario, plan)?.map(),
         _ => {
             return Err(scenario.error(
                 "map",
@@ -33,8 +41,15 @@ pub(super) fn load(scenario: &Scenario, notes: &mut Notes) -> Result<(Map, Optio
             ));
         }
     };
-    let bounds = map.streets.bounds();
-    Ok((map, bounds))
+    let bounds = high.map(|high| Bounds { low: Point::default(), high }).or_else(|| map.streets.bounds());
+    Ok((map, bounds, corner))
+}
+
+/// Measures shapes from a top left corner, with `y` downwards.
+pub(super) fn flip(shapes: &mut wkt::Shapes, corner: Point) {
+    for point in shapes.lines.iter_mut().flatten().chain(&mut shapes.points) {
+        *point = Point::new(point.x - corner.x, corner.y - point.y);
+    }
 }
 
 fn town(scenario: &Scenario, plan: &TownPlan) -> Result<Town> {

@@ -32,6 +32,8 @@ pub(super) struct Stage<'a> {
     /// With no map of its own, a scenario has an empty one, whose projection is centred on the first place named.
     pub map: Map,
     pub bounds: Option<Bounds>,
+    /// The corner that the map was flipped about, as every file of shapes must be too.
+    corner: Option<Point>,
     /// When the run starts and ends. A movement that follows a clock may change it.
     pub run: Range<Time>,
     /// The stops at which the vehicles so far call.
@@ -54,11 +56,26 @@ pub(super) struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub fn new(scenario: &'a Scenario, notes: &'a mut Notes) -> Result<Self> {
         let settings = &scenario.settings;
-        let (map, bounds) = ground::load(scenario, notes)?;
+        let (map, bounds, corner) = ground::load(scenario, notes)?;
         let run = Time::ZERO..Time::ZERO + settings.duration.map_or(DURATION, |duration| duration.0);
         let crews = settings.groups.iter().map(|_| None).collect();
         let (stops, calls, transit, served, recorded, demands, beside) = Default::default();
-        Ok(Self { scenario, notes, map, bounds, run, stops, calls, transit, served, recorded, demands, beside, crews })
+        Ok(Self {
+            scenario,
+            notes,
+            map,
+            bounds,
+            corner,
+            run,
+            stops,
+            calls,
+            transit,
+            served,
+            recorded,
+            demands,
+            beside,
+            crews,
+        })
     }
 
     /// An error about one of a group's keys.
@@ -194,6 +211,7 @@ impl<'a> Stage<'a> {
     /// A file of well-known text, in metres. It is in degrees if the map is.
     pub fn shapes(&mut self, file: &Path) -> Result<Shapes> {
         let mut shapes = Shapes::read(file)?;
+        self.corner.inspect(|corner| ground::flip(&mut shapes, *corner));
         let in_degrees = self.map.projection.is_some();
         for point in shapes.lines.iter_mut().flatten().chain(&mut shapes.points) {
             let placed = if in_degrees { self.project(point.x, point.y) } else { self.on_the_plane(*point) };

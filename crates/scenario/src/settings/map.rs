@@ -22,8 +22,12 @@ pub struct MapSource {
     pub layers: Option<Vec<Layer>>,
     /// A generated town.
     pub town: Option<TownPlan>,
-    /// Open ground with no streets.
+    /// Open ground with no streets; or beside `layers`, the ground that they lie on.
     pub area: Option<Area>,
+    /// Whether `x` and `y` in the scenario count from the top left corner of `layers`, with `y` downwards, as in The
+    /// ONE. Files of well-known text keep their own coordinates.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub flip: bool,
 }
 
 /// One file of streets.

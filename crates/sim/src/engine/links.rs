@@ -102,7 +102,7 @@ impl Links {
     }
 
     #[inline]
-    fn find(&self, event: &LinkEvent) -> Option<LinkKey> {
+    pub fn find(&self, event: &LinkEvent) -> Option<LinkKey> {
         let mut links = self.attached.get(event.a.index())?.iter();
         links.find(|attached| attached.other == event.b && attached.kind == event.radio).map(|attached| attached.key)
     }

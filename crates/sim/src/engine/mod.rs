@@ -1,7 +1,9 @@
 //! The event loop. Within an instant: transfers finish, contacts end, messages expire, contacts start, messages
 //! are created, and idle links start transfers.
 
+mod batteries;
 mod faults;
+mod hosts;
 mod links;
 mod messages;
 mod transfers;
@@ -13,7 +15,9 @@ use std::collections::BinaryHeap;
 use muletrain_core::node::{Node, SummaryCopy};
 use muletrain_core::{Bytes, Catalog, LinkChange, LinkEvent, Message, MessageId, NodeId, Time};
 
+pub use self::batteries::Battery;
 use self::faults::Script;
+pub use self::hosts::{HostRules, simulate_hosts};
 use self::links::{LinkKey, Links};
 use self::transfers::Finish;
 use self::uplinks::Uplinks;
@@ -31,7 +35,39 @@ pub fn simulate(
     observers: Observers,
 ) -> Result<Metrics, RunError> {
     run.network.check().map_err(RunError::Invalid)?;
-    Engine::new(run, observers).run(&mut links.into_iter(), &mut messages.into_iter())
+    Engine::new(run, observers).run(&mut Model, &mut links.into_iter(), &mut messages.into_iter())
+}
+
+/// Who gets a link, and when. The event loop is compiled for each.
+trait Conduct {
+    /// The next instant at which it has something of its own to do.
+    fn next_due(&self) -> Time;
+
+    /// Starts the contacts that `events` name, and empties it.
+    fn start_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError>;
+
+    /// Ends an instant. `is_event` tells whether a link or a message came or went in it.
+    fn start_transfers(&mut self, engine: &mut Engine, is_event: bool) -> Result<(), RunError>;
+}
+
+/// Muletrain's own model.
+struct Model;
+
+impl Conduct for Model {
+    #[inline(always)]
+    fn next_due(&self) -> Time {
+        Time::NEVER
+    }
+
+    #[inline(always)]
+    fn start_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        engine.start_contacts(events)
+    }
+
+    #[inline(always)]
+    fn start_transfers(&mut self, engine: &mut Engine, _: bool) -> Result<(), RunError> {
+        engine.start_transfers()
+    }
 }
 
 struct Engine<'r, 'o> {
@@ -92,6 +128,7 @@ impl<'r, 'o> Engine<'r, 'o> {
 
     fn run(
         mut self,
+        conduct: &mut impl Conduct,
         links: &mut dyn Iterator<Item = LinkEvent>,
         messages: &mut dyn Iterator<Item = Message>,
     ) -> Result<Metrics, RunError> {
@@ -113,6 +150,7 @@ impl<'r, 'o> Engine<'r, 'o> {
                 .fold(Time::NEVER, Time::min);
             }
             let now = self.finishes.peek().map_or(next_other, |first| first.0.time().min(next_other));
+            let now = now.min(conduct.next_due());
             if now > self.run.end || now == Time::NEVER {
                 break;
             }
@@ -125,13 +163,13 @@ impl<'r, 'o> Engine<'r, 'o> {
                 }
                 self.end_contacts(&mut ending)?;
                 self.expire_messages();
-                self.start_contacts(&mut starting)?;
+                conduct.start_contacts(&mut self, &mut starting)?;
                 while let Some(message) = messages.next_if(|message| message.created == now) {
                     self.create(message)?;
                 }
                 self.apply_faults()?;
             }
-            self.start_transfers()?;
+            conduct.start_transfers(&mut self, now == next_other)?;
         }
         self.conclude_messages();
         Ok(self.tally.finish())

@@ -102,7 +102,7 @@ impl Engine<'_, '_> {
         Ok(())
     }
 
-    fn start_transfer(&mut self, key: LinkKey, sender: usize, offer: &Offer) -> Result<(), RunError> {
+    pub(super) fn start_transfer(&mut self, key: LinkKey, sender: usize, offer: &Offer) -> Result<(), RunError> {
         if self.script.is_some() && self.hold(key, sender, *offer) {
             return Ok(());
         }

@@ -34,6 +34,8 @@ pub struct Route {
     pub headway: Option<Written<Span>>,
     /// Whether each vehicle starts at a random stop, rather than evenly spread along its route.
     pub random_start: bool,
+    /// The stop at which all vehicles start, counted from 0.
+    pub first_stop: Option<usize>,
     /// Whose streets it uses. By default those of buses.
     pub mode: Option<Written<Mode>>,
     /// The speed between two stops.
@@ -111,7 +113,10 @@ impl Route {
                     })?
             }
         };
-        fleet.random_start = self.random_start;
+        if self.first_stop.is_some_and(|first| lines.iter().any(|stops| first >= stops.len())) {
+            return Err(stage.error(group, "movement.first_stop", "a route has fewer stops", "count them from 0"));
+        }
+        (fleet.random_start, fleet.first_stop) = (self.random_start, self.first_stop);
         if fleet.vehicles() < served {
             stage
                 .notes

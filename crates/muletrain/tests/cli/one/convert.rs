@@ -1,0 +1,40 @@
+//! `--convert`.
+
+use super::{GENERATOR, assert_has, desk, figure};
+
+const ROAMING: &str = "
+Scenario.simulateConnections = true
+Scenario.endTime = 20k
+Group.movementModel = RandomWaypoint
+Group.nrofHosts = 10
+Group.router = SprayAndWaitRouter
+SprayAndWaitRouter.nrofCopies = 2
+Group.msgTtl = 10
+Events1.hosts = 0, 10
+";
+
+#[test]
+fn a_converted_scenario_gives_much_the_same_results() {
+    // The second has no generated equal, and the third's radios have none in a scenario.
+    for more in ["", "Events1.time = 100, 15k", "Group.net.activePeriods = 100, 100"] {
+        let desk = desk(&format!("{GENERATOR}{ROAMING}{more}"), "");
+        desk.output("one s.txt");
+        desk.output("one --convert s.txt");
+        let (before, after) = (desk.read("out/t_MessageStatsReport.txt"), &desk.json("run s.toml")[0]);
+        let [created, ratio] = ["created", "delivery_ratio"].map(|name| after[name].as_f64().unwrap());
+        assert!(
+            (created - figure(&before, "created")).abs() <= if more.contains("time") { 0.0 } else { 10.0 },
+            "{more}"
+        );
+        assert!((ratio - figure(&before, "delivery_prob")).abs() < 0.07, "{more}: {ratio}\n{before}");
+        assert_has(&desk.refusal("one --convert s.txt"), &["exists already"]);
+    }
+}
+
+#[test]
+fn hosts_that_meet_nobody_are_kept() {
+    let desk = desk("", "1 C A 0 1 1k\n2 C B 2 0 1k\n10 CONN 0 1 up\n20 CONN 0 1 down\n50 C C 0 1 1k");
+    desk.output("one --convert s.txt --out t.toml");
+    let result = &desk.json("run t.toml")[0];
+    assert_eq!((result["created"].as_u64(), result["delivered"].as_u64()), (Some(3), Some(1)));
+}

@@ -1,0 +1,11 @@
+//! `RandomWaypoint`.
+
+use muletrain_formats::Result;
+use muletrain_scenario::settings::Movement;
+use muletrain_scenario::settings::movement::RandomWaypoint;
+
+use super::{Ground, Motion, Walkers};
+
+pub(super) fn translate(&Walkers { speed, wait, .. }: &Walkers, _: &mut Ground) -> Result<Motion> {
+    Ok(Movement::RandomWaypoint(RandomWaypoint { speed, wait }).into())
+}

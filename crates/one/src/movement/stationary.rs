@@ -1,0 +1,12 @@
+//! `StationaryMovement`.
+
+use muletrain_formats::Result;
+use muletrain_scenario::settings::{Place, Position};
+
+use super::{Ground, Motion, Walkers};
+
+pub(super) fn translate(walkers: &Walkers, _: &mut Ground) -> Result<Motion> {
+    let [x, y] = walkers.group.require("nodeLocation")?.exactly()?.map(Some);
+    let at = Some(vec![Position { x, y, ..Position::default() }; walkers.count]);
+    Ok(Motion::Stands(Box::new(Place { at, ..Place::default() })))
+}

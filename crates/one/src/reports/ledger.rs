@@ -1,0 +1,174 @@
+//! The engine's events in The ONE's terms, and the state of the run that reports share.
+
+use std::fmt::{self, Display};
+use std::iter::Peekable;
+
+use muletrain_core::node::Removal;
+use muletrain_core::{Bytes, NodeId, Span, Time};
+use muletrain_mobility::{Legs, Point};
+use muletrain_sim::{Event, EventKind};
+use rustc_hash::FxHashMap;
+
+use crate::events::Letter;
+use crate::run::Ready;
+
+/// What reports are told. Messages go by their place in the order of creation.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Happening {
+    /// A link comes up or goes down. The lower host is first.
+    Link {
+        ends: [NodeId; 2],
+        up: bool,
+    },
+    Created(usize),
+    Started(Transfer),
+    Aborted(Transfer),
+    Relayed(Transfer),
+    Delivered(Transfer, Journey),
+    /// A copy leaves a buffer, after so long if it was ever in it.
+    Deleted {
+        message: usize,
+        host: NodeId,
+        dropped: bool,
+        stayed: Option<Span>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transfer {
+    pub message: usize,
+    pub from: NodeId,
+    pub to: NodeId,
+}
+
+/// How a copy got where it is.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Journey {
+    arrived: Time,
+    pub hops: u32,
+    /// Its last hop among [`Ledger::hops`], if paths are kept and it has made one.
+    last_hop: u32,
+}
+
+pub(super) struct Ledger<'r> {
+    pub ready: &'r Ready<'r>,
+    pub now: Time,
+    /// By host: what its buffer holds.
+    pub used: Vec<Bytes>,
+    /// By message that has been created: how many hosts hold it.
+    pub holders: Vec<u32>,
+    /// The batteries' readings, once the run is over.
+    pub charges: Vec<(Time, Vec<f64>)>,
+    copies: FxHashMap<(NodeId, u32), Journey>,
+    /// Every hop: the host that it reached, and the hop before it.
+    hops: Option<Vec<(NodeId, u32)>>,
+    /// By host, once a place is asked for: its legs from now on, and where the last one ended.
+    trajectories: Vec<(Peekable<Legs<'r>>, Option<Point>)>,
+}
+
+/// A host's name.
+pub(super) struct Name<'a>(&'a str, NodeId);
+
+impl Display for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", self.0, self.1.0)
+    }
+}
+
+impl<'r> Ledger<'r> {
+    pub fn new(ready: &'r Ready, keeps_paths: bool) -> Self {
+        let (holders, charges, copies, trajectories) = Default::default();
+        let (used, hops) = (vec![Bytes::ZERO; ready.setup.hosts.len()], keeps_paths.then(Vec::new));
+        Self { ready, now: Time::ZERO, used, holders, charges, copies, hops, trajectories }
+    }
+
+    pub fn letter(&self, message: usize) -> &'r Letter {
+        &self.ready.letters[message]
+    }
+
+    pub fn name(&self, host: NodeId) -> Name<'r> {
+        Name(&self.ready.setup.group_of(host.index()).id, host)
+    }
+
+    /// The whole minutes that a message has left, or `n/a`.
+    pub fn ttl(&self, letter: &Letter) -> String {
+        let minutes = self.ready.setup.group_of(letter.from.index()).router.ttl;
+        let left = |minutes: u32| (Span::MINUTE * minutes.into() - (self.now - letter.created)).0 / Span::MINUTE.0;
+        minutes.map_or("n/a".to_owned(), |minutes| left(minutes).to_string())
+    }
+
+    /// The hosts that a copy has reached since its source, in order.
+    pub fn path(&self, journey: Journey) -> Vec<NodeId> {
+        let hop = |at: u32| self.hops.as_ref()?.get(at as usize).copied();
+        let backwards = std::iter::successors(hop(journey.last_hop), |(_, before)| hop(*before));
+        let mut path: Vec<NodeId> = backwards.take(journey.hops as usize).map(|(host, _)| host).collect();
+        path.reverse();
+        path
+    }
+
+    /// Where a host is now.
+    pub fn place(&mut self, host: NodeId) -> Point {
+        if self.trajectories.is_empty() {
+            self.trajectories.extend((0..self.used.len()).map(|address| (self.ready.legs(address).peekable(), None)));
+        }
+        let (legs, last) = &mut self.trajectories[host.index()];
+        while let Some(over) = legs.next_if(|leg| leg.end <= self.now) {
+            *last = Some(over.to);
+        }
+        match legs.peek() {
+            Some(leg) if leg.start <= self.now => leg.at(self.now),
+            next => last.or(next.map(|leg| leg.from)).unwrap_or_default(),
+        }
+    }
+
+    /// Takes an event into account, and gives it as The ONE has it.
+    #[inline]
+    pub fn enter(&mut self, &Event { time, kind, node, peer, message }: &Event) -> Option<Happening> {
+        self.now = time;
+        let (message, peer) = (message.unwrap_or_default() as usize, peer.unwrap_or(node));
+        let transfer = Transfer { message, from: node, to: peer };
+        Some(match kind {
+            EventKind::LinkUp | EventKind::LinkDown => {
+                Happening::Link { ends: [node, peer], up: kind == EventKind::LinkUp }
+            }
+            EventKind::Created => {
+                self.holders.push(0);
+                self.store(node, message, Journey { arrived: time, ..Journey::default() });
+                Happening::Created(message)
+            }
+            EventKind::Started => Happening::Started(transfer),
+            EventKind::Aborted => Happening::Aborted(transfer),
+            EventKind::Relayed => {
+                let journey = self.hop(transfer);
+                self.store(peer, message, journey);
+                Happening::Relayed(transfer)
+            }
+            EventKind::Delivered => Happening::Delivered(transfer, self.hop(transfer)),
+            EventKind::Removed(_) | EventKind::Refused => {
+                let journey = self.copies.remove(&(node, message as u32))?;
+                self.used[node.index()] -= self.ready.letters[message].size;
+                self.holders[message] -= 1;
+                let dropped =
+                    matches!(kind, EventKind::Refused | EventKind::Removed(Removal::Dropped | Removal::Expired));
+                let stayed = (kind != EventKind::Refused).then(|| time - journey.arrived);
+                Happening::Deleted { message, host: node, dropped, stayed }
+            }
+            EventKind::Uplinked | EventKind::ExpiredAtSite => return None,
+        })
+    }
+
+    fn store(&mut self, host: NodeId, message: usize, journey: Journey) {
+        self.copies.insert((host, message as u32), journey);
+        self.used[host.index()] += self.ready.letters[message].size;
+        self.holders[message] += 1;
+    }
+
+    fn hop(&mut self, Transfer { message, from, to }: Transfer) -> Journey {
+        let before = self.copies.get(&(from, message as u32)).copied().unwrap_or_default();
+        let last_hop = self.hops.as_mut().map_or(0, |hops| {
+            hops.push((to, before.last_hop));
+            hops.len() as u32 - 1
+        });
+        Journey { arrived: self.now, hops: before.hops + 1, last_hop }
+    }
+}

@@ -1,0 +1,143 @@
+//! Reports with a line for each message, or for each event.
+
+use std::collections::BTreeMap;
+
+use super::ledger::Transfer;
+use super::{Happening, Ledger, Needs, Output, Report};
+use crate::events::Letter;
+use crate::java::Shortest;
+
+#[derive(Default)]
+pub(super) struct CreatedMessages;
+
+impl Report for CreatedMessages {
+    fn start(&mut self, _: &mut Ledger, out: &mut Output) {
+        writeln!(out, "# time  ID  size  fromHost  toHost  TTL  isResponse");
+    }
+
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        if let Happening::Created(message) = happening
+            && happening.counts(run, out)
+        {
+            let letter @ Letter { id, from, to, size, .. } = run.letter(message);
+            writeln!(
+                out,
+                "{} {id} {} {} {} {} N ",
+                out.time(run.now),
+                size.0,
+                run.name(*from),
+                run.name(*to),
+                run.ttl(letter)
+            );
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct DeliveredMessages;
+
+impl Report for DeliveredMessages {
+    fn needs(&self) -> Needs {
+        Needs { paths: true, ..Needs::default() }
+    }
+
+    fn start(&mut self, _: &mut Ledger, out: &mut Output) {
+        writeln!(out, "# time  ID  size  hopcount  deliveryTime  fromHost  toHost  remainingTtl  isResponse  path");
+    }
+
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        if let Happening::Delivered(transfer, journey) = happening
+            && happening.counts(run, out)
+        {
+            let letter @ Letter { id, from, to, size, created } = run.letter(transfer.message);
+            let (time, latency, from, to) =
+                (out.time(run.now), out.span(run.now - *created), run.name(*from), run.name(*to));
+            write!(out, "{time} {id} {} {} {latency} {from} {to} {} N {from}", size.0, journey.hops, run.ttl(letter));
+            run.path(journey).into_iter().for_each(|host| write!(out, "->{}", run.name(host)));
+            writeln!(out);
+        }
+    }
+}
+
+/// When each delivered message was created and delivered, warm-up or not.
+#[derive(Default)]
+pub(super) struct Messages;
+
+impl Report for Messages {
+    fn start(&mut self, _: &mut Ledger, out: &mut Output) {
+        writeln!(out, "# messages: ID, start time, end time");
+    }
+
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        if let Happening::Delivered(transfer, _) = happening {
+            let Letter { id, created, .. } = run.letter(transfer.message);
+            writeln!(out, "{id} {} {}", out.time(*created), out.time(run.now));
+        }
+    }
+}
+
+/// Each message's latency, beside how far away its destination was when it was created.
+#[derive(Default)]
+pub(super) struct DistanceDelay {
+    undelivered: BTreeMap<usize, f64>,
+}
+
+impl Report for DistanceDelay {
+    fn start(&mut self, run: &mut Ledger, out: &mut Output) {
+        writeln!(out, "# Scenario {}\n# distance at msg send, delivery time, hop count, MSG_ID", run.ready.setup.name);
+    }
+
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        match happening {
+            Happening::Created(message) if happening.counts(run, out) => {
+                let Letter { from, to, .. } = run.letter(message);
+                self.undelivered.insert(message, run.place(*from).distance(run.place(*to)));
+            }
+            Happening::Delivered(Transfer { message, .. }, journey) => {
+                let Some(distance) = self.undelivered.remove(&message) else { return };
+                let Letter { id, created, .. } = run.letter(message);
+                writeln!(out, "{} {} {} {id}", out.number(distance), out.span(run.now - *created), journey.hops);
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, run: &mut Ledger, out: &mut Output) {
+        for (message, distance) in &self.undelivered {
+            writeln!(out, "{} {} -1 {}", out.number(*distance), out.number(-1.0), run.letter(*message).id);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct EventLog;
+
+impl Report for EventLog {
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        let time = Shortest(run.now.as_secs_f64());
+        let (action, Transfer { message, from, to }, outcome) = match happening {
+            Happening::Link { ends: [a, b], up } => {
+                let (a, b) = if run.ready.traced.reversed.contains(&(run.now, a, b, up)) { (b, a) } else { (a, b) };
+                return writeln!(out, "{time} CONN {} {} {}", run.name(a), run.name(b), if up { "up" } else { "down" });
+            }
+            Happening::Created(message) => {
+                let Letter { id, from, .. } = run.letter(message);
+                return writeln!(out, "{time} C {} {id}", run.name(*from));
+            }
+            Happening::Deleted { message, host, dropped, .. } => {
+                return writeln!(
+                    out,
+                    "{time} {} {} {}",
+                    if dropped { "DR" } else { "R" },
+                    run.name(host),
+                    run.letter(message).id
+                );
+            }
+            Happening::Started(transfer) => ("S", transfer, ""),
+            Happening::Aborted(transfer) => ("A", transfer, ""),
+            Happening::Relayed(transfer) => ("DE", transfer, " R"),
+            Happening::Delivered(transfer, _) => ("DE", transfer, " D"),
+        };
+        writeln!(out, "{time} {action} {} {} {}{outcome}", run.name(from), run.name(to), run.letter(message).id);
+    }
+}

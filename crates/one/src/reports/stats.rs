@@ -1,0 +1,154 @@
+//! Reports that sum up what became of the messages.
+
+use super::ledger::Transfer;
+use super::{Happening, Ledger, Output, Report};
+
+impl Happening {
+    /// Whether it concerns a message that was created after the report's warm-up.
+    #[inline]
+    pub(super) fn counts(self, run: &Ledger, out: &Output) -> bool {
+        let message = match self {
+            Self::Link { .. } => return false,
+            Self::Created(message) | Self::Deleted { message, .. } => message,
+            Self::Started(transfer)
+            | Self::Aborted(transfer)
+            | Self::Relayed(transfer)
+            | Self::Delivered(transfer, _) => transfer.message,
+        };
+        run.letter(message).created >= out.warm_up
+    }
+}
+
+/// The seconds since the message of a transfer was created.
+fn latency(transfer: Transfer, run: &Ledger) -> f64 {
+    (run.now - run.letter(transfer.message).created).as_secs_f64()
+}
+
+/// The mean, and the upper of the middle two. Both are NaN if there are no values.
+fn mean_and_median(values: &mut [f64]) -> [f64; 2] {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    [mean, if values.is_empty() { mean } else { *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1 }]
+}
+
+#[derive(Default)]
+pub(super) struct MessageStats {
+    created: usize,
+    started: usize,
+    relayed: usize,
+    aborted: usize,
+    dropped: usize,
+    removed: usize,
+    latencies: Vec<f64>,
+    hops: Vec<f64>,
+    stays: Vec<f64>,
+}
+
+impl Report for MessageStats {
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        match happening {
+            _ if !happening.counts(run, out) => {}
+            Happening::Created(_) => self.created += 1,
+            Happening::Started(_) => self.started += 1,
+            Happening::Aborted(_) => self.aborted += 1,
+            Happening::Relayed(_) => self.relayed += 1,
+            Happening::Delivered(transfer, journey) => {
+                self.latencies.push(latency(transfer, run));
+                self.hops.push(journey.hops.into());
+            }
+            Happening::Deleted { dropped, stayed, .. } => {
+                *if dropped { &mut self.dropped } else { &mut self.removed } += 1;
+                self.stays.extend(stayed.map(|span| span.as_secs_f64()));
+            }
+            Happening::Link { .. } => {}
+        }
+    }
+
+    fn finish(&mut self, run: &mut Ledger, out: &mut Output) {
+        let (setup, delivered) = (run.ready.setup, self.latencies.len());
+        let [latency, hops, stay] =
+            [&mut self.latencies, &mut self.hops, &mut self.stays].map(|values| mean_and_median(values));
+        let overhead = if delivered > 0 { self.relayed as f64 / delivered as f64 } else { f64::NAN };
+        let number = |number| out.number(number).to_string();
+        let rows = [
+            ("sim_time", number(setup.clock_at_end)),
+            ("created", self.created.to_string()),
+            ("started", self.started.to_string()),
+            ("relayed", (self.relayed + delivered).to_string()),
+            ("aborted", self.aborted.to_string()),
+            ("dropped", self.dropped.to_string()),
+            ("removed", self.removed.to_string()),
+            ("delivered", delivered.to_string()),
+            ("delivery_prob", number(delivered as f64 / self.created.max(1) as f64)),
+            ("response_prob", number(0.0)),
+            ("overhead_ratio", number(overhead)),
+            ("latency_avg", number(latency[0])),
+            ("latency_med", number(latency[1])),
+            ("hopcount_avg", number(hops[0])),
+            ("hopcount_med", (hops[1] as u32).to_string()),
+            ("buffertime_avg", number(stay[0])),
+            ("buffertime_med", number(stay[1])),
+            ("rtt_avg", number(f64::NAN)),
+            ("rtt_med", number(f64::NAN)),
+        ];
+        writeln!(out, "Message stats for scenario {}", setup.name);
+        rows.iter().for_each(|(name, value)| writeln!(out, "{name}: {value}"));
+    }
+}
+
+/// The distribution of latencies.
+#[derive(Default)]
+pub(super) struct MessageDelay {
+    created: usize,
+    latencies: Vec<f64>,
+}
+
+impl Report for MessageDelay {
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        match happening {
+            Happening::Created(_) if happening.counts(run, out) => self.created += 1,
+            Happening::Delivered(transfer, _) if happening.counts(run, out) => {
+                self.latencies.push(latency(transfer, run))
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, run: &mut Ledger, out: &mut Output) {
+        writeln!(out, "# messageDelay  cumulativeProbability");
+        if self.latencies.is_empty() {
+            writeln!(out, "# no messages delivered in sim time {}", out.number(run.ready.setup.clock_at_end));
+        }
+        self.latencies.sort_by(f64::total_cmp);
+        for (latency, count) in self.latencies.iter().zip(1..) {
+            writeln!(out, "{} {}", out.number(*latency), out.number(f64::from(count) / self.created as f64));
+        }
+    }
+}
+
+/// The delivery ratio as it changes.
+#[derive(Default)]
+pub(super) struct MessageDelivery {
+    created: u32,
+    delivered: u32,
+}
+
+impl Report for MessageDelivery {
+    fn start(&mut self, _: &mut Ledger, out: &mut Output) {
+        writeln!(out, "# time  created  delivered  delivered/created");
+    }
+
+    fn record(&mut self, happening: Happening, run: &mut Ledger, out: &mut Output) {
+        match happening {
+            Happening::Created(_) if happening.counts(run, out) => self.created += 1,
+            Happening::Delivered(..) if happening.counts(run, out) => self.delivered += 1,
+            _ => return,
+        }
+        let Self { created, delivered } = *self;
+        writeln!(
+            out,
+            "{} {created} {delivered} {}",
+            out.time(run.now),
+            out.number(f64::from(delivered) / f64::from(created))
+        );
+    }
+}

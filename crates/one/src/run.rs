@@ -1,0 +1,120 @@
+//! One run, from its checked settings to its reports.
+
+use std::sync::Arc;
+
+use muletrain_core::{Bytes, LinkEvent, Message, NodeId, Span, Time};
+use muletrain_formats::{Error, Notes, Result, counted, quoted};
+use muletrain_mobility::Legs;
+use muletrain_scenario::{Scenario, Scene, World};
+use muletrain_sim::{Event, Network, NodeSpec, Observers, Radio, Role, Run, RunError, simulate_hosts};
+
+use crate::events::Letter;
+use crate::links::{self, Traced};
+use crate::movement::Motion;
+use crate::reports::{Recorder, Request};
+use crate::setup::Setup;
+
+/// All that a run needs. Making it finds whatever is left to refuse.
+pub(crate) struct Ready<'s> {
+    pub setup: &'s Setup,
+    pub letters: Vec<Letter>,
+    pub traced: Traced,
+    scene: Option<Arc<Scene>>,
+    /// By address: the host's node in the scene, or its track of external movement.
+    movers: Vec<usize>,
+}
+
+impl<'s> Ready<'s> {
+    pub fn new(setup: &'s Setup, notes: &mut Notes) -> Result<Self> {
+        let scenario = Scenario::from(setup.scenario());
+        let placed = &scenario.settings.groups;
+        let world = (!placed.is_empty()).then(|| World::build(&scenario, notes)).transpose()?;
+        let mut members = vec![Vec::new(); placed.len()];
+        for (node, group) in world.iter().flat_map(|world| world.group_of.iter().enumerate()) {
+            group.inspect(|group| members[*group].push(node));
+        }
+        let (mut movers, mut members) = (Vec::new(), placed.iter().zip(members).peekable());
+        for group in &setup.groups {
+            match &group.motion {
+                Motion::Follows(tracks) => movers.extend(tracks.clone()),
+                _ => movers.extend(
+                    members.next_if(|(placed, _)| placed.name == group.name).into_iter().flat_map(|(_, nodes)| nodes),
+                ),
+            }
+        }
+        let letters = setup.events.letters(setup.end)?;
+        let too_large: Vec<_> =
+            letters.iter().filter(|letter| letter.size > setup.group_of(letter.from.index()).router.buffer).collect();
+        if let Some(first) = too_large.first() {
+            let (count, name) = (counted(too_large.len(), "message"), quoted(&first.id.to_string()));
+            notes.say(format!(
+                "{count}, such as {name}, will not fit in the bufferSize of the source, and count as dropped at once"
+            ));
+        }
+        Ok(Self {
+            setup,
+            traced: Traced::new(setup, notes)?,
+            letters,
+            scene: world.and_then(|world| world.scene),
+            movers,
+        })
+    }
+
+    /// A host's trajectory.
+    pub fn legs(&self, address: usize) -> Legs<'_> {
+        let (group, mover) = (self.setup.group_of(address), self.movers[address]);
+        match (&group.motion, &self.setup.ground.tracks, &self.scene) {
+            (Motion::Follows(_), Some((_, tracks)), _) => Box::new(tracks.legs_of(mover)),
+            (_, _, Some(scene)) => group.moves.pause(scene.legs(NodeId(mover as u32))),
+            _ => unreachable!("a host follows a track or is in the scene"),
+        }
+    }
+
+    /// The hosts by their addresses, and after them a node that nobody meets.
+    fn network(&self) -> Network {
+        let host = |address| {
+            let group = self.setup.group_of(address);
+            let radios = group.radios.all.iter().map(|&(kind, rate)| Radio { kind, rate }).collect();
+            NodeSpec { role: Role::Relay, buffer: group.router.buffer, radios, protocol: group.router.protocol.clone() }
+        };
+        let nobody = NodeSpec { role: Role::Sink, radios: Vec::new(), ..host(0) };
+        Network { nodes: (0..self.setup.hosts.len()).map(host).chain([nobody]).collect() }
+    }
+
+    fn message(&self, letter: &Letter) -> Message {
+        let (setup, &Letter { created, from, to, size, .. }) = (self.setup, letter);
+        let ttl = setup.group_of(from.index()).router.ttl;
+        Message {
+            source: from,
+            // In The ONE a message to its own source spreads like any other, and is never delivered.
+            destination: if to == from { NodeId(setup.hosts.len() as u32) } else { to },
+            size: size.max(Bytes(1)),
+            created,
+            expires: ttl.map_or(setup.end + Span::DAY, |minutes| setup.rules.expiry(created, minutes)),
+        }
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = LinkEvent> {
+        let (mut found, mut traced) = (links::found(self).peekable(), self.traced.events().into_iter().peekable());
+        std::iter::from_fn(move || match traced.peek() {
+            Some(first) => found.next_if(|event| event.time < first.time).or_else(|| traced.next()),
+            None => found.next(),
+        })
+    }
+
+    /// Runs, and writes the reports.
+    pub fn run(&self, reports: Vec<Request>) -> Result<()> {
+        let (setup, network) = (self.setup, self.network());
+        let mut recorder = Recorder::new(self, reports)?;
+        let rules = muletrain_sim::HostRules { readings: recorder.battery_readings(), ..setup.rules.clone() };
+        let run = Run::new(&network, Time::ZERO, setup.end, setup.seed_number);
+        let mut record = |event: &Event| recorder.record(event);
+        let observers = Observers { events: Some(&mut record), ..Observers::default() };
+        let messages = self.letters.iter().map(|letter| self.message(letter));
+        match simulate_hosts(&run, &rules, self.links(), messages, observers) {
+            Ok((_, charges)) => recorder.finish(rules.readings.into_iter().zip(charges).collect()),
+            Err(failure @ RunError::Scheme(_)) => Err(Error::outside(format!("{}: {failure}", setup.name), "")),
+            Err(refusal) => Err(Error::new(format!("{}: {refusal}", setup.name), "")),
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! Who gets a link in The ONE. A host takes part in one transfer at a time, on whichever radio. Hosts act only at
+//! updates, each in its turn, and a sender's turn comes as it finishes, so it keeps the link while it has more to send.
+
+use std::ops::Range;
+
+use muletrain_core::node::{Context, Peer};
+use muletrain_core::random::mix;
+use muletrain_core::scheme::Acks;
+use muletrain_core::{LinkChange, LinkEvent, Message, NodeId, RadioId, Span, Time};
+
+use super::batteries::{Batteries, Battery};
+use super::links::LinkKey;
+use super::{Conduct, Engine, pair};
+use crate::{Metrics, Observers, Run, RunError};
+
+/// How hosts behave in The ONE, where that differs from Muletrain's own model.
+#[derive(Clone, Debug)]
+pub struct HostRules {
+    /// Hosts are updated at each multiple of this, which is above zero, and whenever a link or a message comes or
+    /// goes. A transfer ends on time, but its hosts start no other until the next update.
+    pub step: Span,
+    /// Whether they take their turns in a random order, rather than in that of their numbers.
+    pub shuffled: bool,
+    /// By node, if any has one. A node whose battery is flat has no links.
+    pub batteries: Vec<Option<Battery>>,
+    /// When to read the batteries, in order.
+    pub readings: Vec<Time>,
+}
+
+impl HostRules {
+    /// The first regular update at or after `time`.
+    #[inline]
+    pub fn update_from(&self, time: Time) -> Time {
+        time + Span((-time.0).rem_euclid(self.step.0))
+    }
+
+    /// When a lifetime of so many minutes ends. The ONE counts only the whole minutes that are left, and looks for
+    /// messages with none once a minute.
+    pub fn expiry(&self, created: Time, minutes: u32) -> Time {
+        let between_checks = self.update_from(Time::ZERO + Span::MINUTE).0;
+        let spent = created + Span::MINUTE * minutes.saturating_sub(1).into();
+        Time((spent.0.div_euclid(between_checks) + 1) * between_checks)
+    }
+}
+
+/// [`simulate`](crate::simulate), under The ONE's rules for hosts. Also gives each reading of the batteries, by node.
+pub fn simulate_hosts(
+    run: &Run,
+    rules: &HostRules,
+    links: impl IntoIterator<Item = LinkEvent>,
+    messages: impl IntoIterator<Item = Message>,
+    observers: Observers,
+) -> Result<(Metrics, Vec<Vec<f64>>), RunError> {
+    run.network.check().map_err(RunError::Invalid)?;
+    let mut hosts = Hosts::new(run, rules);
+    let metrics = Engine::new(run, observers).run(&mut hosts, &mut links.into_iter(), &mut messages.into_iter())?;
+    Ok((metrics, hosts.batteries.finish(run.end)))
+}
+
+struct Host {
+    /// Its radios, among those of all nodes.
+    radios: Range<usize>,
+    /// Whether it was in a transfer at the last update.
+    engaged: bool,
+    /// Whether it sent that transfer, and has had no turn since.
+    sent: bool,
+    acks: Acks,
+}
+
+/// One host's chance on one link. They sort by whose turn comes first, and then as a host lists its links.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Chance {
+    turn: u64,
+    kind: RadioId,
+    key: LinkKey,
+    /// Which end of the link the host is.
+    end: u8,
+    /// Whether the other end's turn is still to come.
+    is_first: bool,
+}
+
+struct Hosts<'a> {
+    rules: &'a HostRules,
+    hosts: Vec<Host>,
+    /// The hosts that have woken since the last update.
+    woken: Vec<NodeId>,
+    /// The regular update that they wait for.
+    update: Time,
+    chances: Vec<Chance>,
+    started: Vec<LinkEvent>,
+    batteries: Batteries<'a>,
+}
+
+impl Conduct for Hosts<'_> {
+    #[inline]
+    fn next_due(&self) -> Time {
+        self.update.min(self.batteries.next_flat())
+    }
+
+    fn start_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        if self.batteries.is_in_use() {
+            events.retain(|event| self.batteries.answer([event.a, event.b], engine.now));
+        }
+        // A contact of no length is up for one update, which is enough to start a transfer and make room for it.
+        for touch in events.iter().filter(|event| event.change == LinkChange::Touch) {
+            self.connect(engine, &mut vec![LinkEvent { change: LinkChange::Up, ..*touch }])?;
+            self.start_transfers(engine, true)?;
+            engine.end_contacts(&mut vec![*touch])?;
+        }
+        events.retain(|event| event.change != LinkChange::Touch);
+        self.connect(engine, events)
+    }
+
+    #[inline]
+    fn start_transfers(&mut self, engine: &mut Engine, is_event: bool) -> Result<(), RunError> {
+        if self.batteries.is_in_use() {
+            self.drain_batteries(engine)?;
+        }
+        self.woken.append(&mut engine.woken);
+        if !is_event && self.update != engine.now {
+            self.update = self.rules.update_from(engine.now);
+            if self.update > engine.now {
+                return Ok(());
+            }
+        }
+        self.update = Time::NEVER;
+        let mut chances = std::mem::take(&mut self.chances);
+        self.list_chances(engine, &mut chances);
+        for turn in chances.chunk_by(|x, y| x.turn == y.turn) {
+            self.take_turn(engine, turn)?;
+        }
+        self.chances = chances;
+        Ok(())
+    }
+}
+
+impl<'a> Hosts<'a> {
+    fn new(run: &Run, rules: &'a HostRules) -> Self {
+        let mut last = 0;
+        let hosts = run.network.nodes.iter().map(|spec| {
+            let radios = last..last + spec.radios.len();
+            last = radios.end;
+            Host { radios, engaged: false, sent: false, acks: spec.protocol.options.acks }
+        });
+        let (hosts, batteries) = (hosts.collect(), Batteries::new(rules, run));
+        Self {
+            rules,
+            hosts,
+            woken: Vec::new(),
+            update: Time::NEVER,
+            chances: Vec::new(),
+            started: Vec::new(),
+            batteries,
+        }
+    }
+
+    /// Brings links up. Hosts that gossip do so only then, busy or not.
+    #[inline]
+    fn connect(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        let gossips = |node: NodeId| self.hosts.get(node.index()).is_some_and(|host| host.acks == Acks::Gossip);
+        self.started.extend(events.iter().filter(|event| gossips(event.a) || gossips(event.b)));
+        engine.start_contacts(events)?;
+        for event in self.started.drain(..) {
+            if let Some(key) = engine.links.find(&event) {
+                (0..2).for_each(|end| purge(engine, key, end));
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts the links of hosts whose batteries are flat, and stops the drain of transfers that have ended.
+    fn drain_batteries(&mut self, engine: &mut Engine) -> Result<(), RunError> {
+        while let Some(node) = self.batteries.take_flat(engine.now) {
+            let links = engine.links.attached[node.index()].iter().map(|link| &engine.links.all[link.key.index()]);
+            let (time, change) = (engine.now, LinkChange::Down);
+            let down = links.map(|link| LinkEvent { time, a: link.ends[0], b: link.ends[1], radio: link.kind, change });
+            engine.end_contacts(&mut down.collect())?;
+        }
+        engine.woken.iter().for_each(|node| self.meter(engine, *node));
+        Ok(())
+    }
+
+    /// Only a host's first radio draws on its battery.
+    fn meter(&mut self, engine: &Engine, node: NodeId) {
+        let first = engine.links.busy[self.hosts[node.index()].radios.clone()].first();
+        self.batteries.set_transferring(node, first == Some(&true), engine.now);
+    }
+
+    /// Both ends' chances on each link of a woken host, if both are free.
+    #[inline]
+    fn list_chances(&mut self, engine: &Engine, chances: &mut Vec<Chance>) {
+        chances.clear();
+        if self.woken.len() > 2 {
+            self.woken.sort_unstable();
+            self.woken.dedup();
+        }
+        for node in &self.woken {
+            let host = &mut self.hosts[node.index()];
+            host.engaged = engine.links.busy[host.radios.clone()].contains(&true);
+        }
+        let draw = mix(engine.run.seed ^ engine.now.0 as u64);
+        let turn = |node: NodeId| {
+            let place = if self.rules.shuffled { mix(draw ^ u64::from(node.0)) >> 33 << 32 } else { 0 };
+            u64::from(!self.hosts[node.index()].sent) << 63 | place | u64::from(node.0)
+        };
+        for node in self.woken.iter().filter(|node| !self.hosts[node.index()].engaged) {
+            for attached in &engine.links.attached[node.index()] {
+                let (key, link) = (attached.key, &engine.links.all[attached.key.index()]);
+                if self.are_free(link.ends) {
+                    let turns = link.ends.map(turn);
+                    let is_first = |end: usize| turns[end] < turns[1 - end];
+                    let chance = |end| Chance {
+                        turn: turns[end],
+                        kind: link.kind,
+                        key,
+                        end: end as u8,
+                        is_first: is_first(end),
+                    };
+                    chances.extend([0, 1].map(chance));
+                }
+            }
+        }
+        for node in self.woken.drain(..) {
+            let host = &mut self.hosts[node.index()];
+            host.sent &= host.engaged;
+        }
+        chances.sort_unstable();
+        chances.dedup();
+    }
+
+    #[inline(always)]
+    fn are_free(&self, ends: [NodeId; 2]) -> bool {
+        !(self.hosts[ends[0].index()].engaged | self.hosts[ends[1].index()].engaged)
+    }
+
+    /// A host delivers what it can, or else asks its peers for what is addressed to it, or else relays.
+    #[inline]
+    fn take_turn(&mut self, engine: &mut Engine, chances: &[Chance]) -> Result<(), RunError> {
+        if self.hosts[chances[0].turn as u32 as usize].engaged {
+            return Ok(());
+        }
+        // A link whose other end has had its turn has nothing to deliver, either way.
+        for (delivers, asks) in [(true, false), (true, true), (false, false)] {
+            for chance in chances.iter().filter(|chance| chance.is_first || !delivers) {
+                let (key, sender) = (chance.key, usize::from(chance.end) ^ usize::from(asks));
+                let link = &engine.links.all[key.index()];
+                let (ends, id) = ([link.nodes[sender], link.nodes[1 - sender]], link.ids[sender]);
+                if !self.are_free(ends) {
+                    continue;
+                }
+                if delivers && self.hosts[ends[0].index()].acks == Acks::Lists {
+                    purge(engine, key, sender);
+                }
+                let at = Context { now: engine.now, catalog: &engine.catalog };
+                let [from, to] = pair(&mut engine.nodes, ends);
+                let offer = if delivers {
+                    from.advance(at.now, &mut ());
+                    from.next_delivery(id, to, at)
+                } else {
+                    from.next_relay(id, to, at)?
+                };
+                if let Some(offer) = offer {
+                    engine.start_transfer(key, sender, &offer)?;
+                    self.hosts[ends[0].index()].sent = true;
+                    for node in ends {
+                        self.hosts[node.index()].engaged = true;
+                        if self.batteries.is_in_use() {
+                            self.meter(engine, node);
+                        }
+                    }
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One end of a link removes what it learns from the other to be delivered.
+fn purge(engine: &mut Engine, key: LinkKey, end: usize) {
+    let (link, at) = (&engine.links.all[key.index()], Context { now: engine.now, catalog: &engine.catalog });
+    let [own, peer] = pair(&mut engine.nodes, [link.nodes[end], link.nodes[1 - end]]);
+    own.purge(link.ids[end], peer.lists(), at, &mut engine.tally.at(link.nodes[end]));
+}
