@@ -72,7 +72,8 @@ fn a_failure_is_only_claimed_of_networks_that_are_large_enough() {
 #[test]
 fn counting_agrees_with_the_exact_search() {
     for info in Registry::default().schemes() {
-        let protocol = scheme(&info.name);
+        // The ways to share out tickets multiply the states.
+        let protocol = crate::scheme_with(&info.name, &[("ebr.replicas", "2"), ("spray-and-focus.tickets", "2")]);
         for (faults, nodes, messages) in [("none", 5, 1), ("lost-acks,restarts", 3, 2), ("all", 3, 1)] {
             for property in Property::ALL {
                 let question = Question { faults: faults.parse().unwrap(), buffer: 1, ..Question::new(property) };
