@@ -182,7 +182,9 @@ pub(super) fn write_ground(scene: &Scene, tape: &mut Tape) {
             None => lines.push(vec![from, to]),
         }
     }
-    layers[2] = scene.troupes.iter().flat_map(|troupe| troupe.movement.lines()).map(<[Point]>::to_vec).collect();
+    let routes = scene.troupes.iter().flat_map(|troupe| troupe.movement.lines());
+    let timetabled = scene.transit.iter().flat_map(|transit| transit.fleet.lines());
+    layers[2] = routes.chain(timetabled).map(<[Point]>::to_vec).collect();
     for lines in layers {
         tape.count(lines.len());
         for line in lines {

@@ -57,6 +57,7 @@ function pick(number) {
   tell(run, story, seek);
   element("messages").value = number;
   seek(story.created);
+  move(() => view.focus(story));
 }
 
 const zoom = (factor, at = [live.clientWidth / 2, live.clientHeight / 2]) => move(() => view.zoom(factor, ...at));
@@ -98,7 +99,8 @@ document.onkeydown = (event) => {
     "+": () => zoom(2),
     "-": () => zoom(0.5),
   }[event.key];
-  const hasOwnKeys = event.target.matches("#search, select") || (event.key === " " && event.target.matches("button, [type=checkbox]"));
+  const hasOwnKeys =
+    event.target.matches("#search, select") || (event.key === " " && event.target.matches("button, [type=checkbox]"));
   if (!action || hasOwnKeys || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();

@@ -1,19 +1,28 @@
 // The view of a run that has positions. What stands still is drawn on a canvas of its own, only when the view moves.
 
+/** How far outside the view a node can be and still show. */
+const MARGIN = 22;
+
 class MapView {
   constructor(run) {
     this.run = run;
     this.box = [Infinity, Infinity, -Infinity, -Infinity];
     const include = (x, y) => {
       const { box } = this;
-      [box[0], box[1], box[2], box[3]] = [Math.min(box[0], x), Math.min(box[1], y), Math.max(box[2], x), Math.max(box[3], y)];
+      [box[0], box[1], box[2], box[3]] = [
+        Math.min(box[0], x),
+        Math.min(box[1], y),
+        Math.max(box[2], x),
+        Math.max(box[3], y),
+      ];
     };
     for (const track of run.tracks) for (let at = 0; at < track.length; at++) include(track.x[at], track.y[at]);
     if (this.box[0] === Infinity) include(0, 0);
     // Paths hold single floats, so they are kept near zero.
     this.layers = [run.paths, run.roads, run.routes].map((lines) => {
       const path = new Path2D();
-      for (const line of lines) line.forEach(([x, y], at) => path[at ? "lineTo" : "moveTo"](x - this.box[0], y - this.box[1]));
+      for (const line of lines)
+        line.forEach(([x, y], at) => path[at ? "lineTo" : "moveTo"](x - this.box[0], y - this.box[1]));
       return path;
     });
     // Nodes that look alike are drawn in one go, those that stand still last.
@@ -44,9 +53,19 @@ class MapView {
     this.pan(-dx, -dy);
   }
 
+  /** Pans to a message's source, if that is out of sight. */
+  focus(story) {
+    const spot = this.toScreen(this.run.place(story.source, story.created));
+    const [dx, dy] = spot ? [this.width / 2 - spot[0], this.height / 2 - spot[1]] : [0, 0];
+    if (Math.abs(dx) > this.width / 2 || Math.abs(dy) > this.height / 2) this.pan(dx, dy);
+  }
+
   toScreen(place) {
     if (!place) return null;
-    return [this.width / 2 + (place[0] - this.centre[0]) * this.scale, this.height / 2 - (place[1] - this.centre[1]) * this.scale];
+    return [
+      this.width / 2 + (place[0] - this.centre[0]) * this.scale,
+      this.height / 2 - (place[1] - this.centre[1]) * this.scale,
+    ];
   }
 
   nodeAt(x, y) {
@@ -59,14 +78,24 @@ class MapView {
     const { run, scale } = this;
     pen.save();
     pen.transform(scale, 0, 0, -scale, ...this.toScreen(this.box));
-    [["#e4e4e0", 0.8], ["#bdbdb8", 1], ["#a9cbe3", 2.2]].forEach(([strokeStyle, width], layer) => {
+    [
+      ["#e4e4e0", 0.8],
+      ["#bdbdb8", 1],
+      ["#a9cbe3", 2.2],
+    ].forEach(([strokeStyle, width], layer) => {
       Object.assign(pen, { strokeStyle, lineWidth: width / scale }).stroke(this.layers[layer]);
     });
     pen.restore();
-    pen.fillStyle = "#c9b98f";
+    pen.fillStyle = run.interests.length > 500 ? "#c9b98f50" : "#c9b98f";
     for (const [x, y] of run.interests.map((place) => this.toScreen(place))) pen.fillRect(x - 1, y - 1, 2.5, 2.5);
     const home = (id) => this.toScreen(run.place(id, 0));
-    stroke(pen, "#999999", 1, () => run.nodes.forEach(({ base }, id) => base !== null && segment(pen, home(id), home(base))), [3, 3]);
+    stroke(
+      pen,
+      "#999999",
+      1,
+      () => run.nodes.forEach(({ base }, id) => base !== null && segment(pen, home(id), home(base))),
+      [3, 3],
+    );
 
     const power = 10 ** Math.floor(Math.log10(120 / scale));
     const metres = power * [5, 2, 1].find((factor) => factor * power * scale <= 120);
@@ -81,40 +110,53 @@ class MapView {
     const radius = Math.min(5, (run.nodes.length > 400 ? 2.4 : 3.6) * Math.sqrt(Math.max(1, scale / this.least)));
     const inView = (id, margin) => {
       const spot = spots[id];
-      return spot && Math.abs(spot[0] - this.width / 2) < this.width / 2 + margin && Math.abs(spot[1] - this.height / 2) < this.height / 2 + margin;
+      return (
+        spot &&
+        Math.abs(spot[0] - this.width / 2) < this.width / 2 + margin &&
+        Math.abs(spot[1] - this.height / 2) < this.height / 2 + margin
+      );
     };
-    // Many small paths are quicker to draw than one that spans the canvas.
     const each = (ids, margin, paint) => {
-      for (const id of ids) {
-        if (!inView(id, margin)) continue;
-        pen.beginPath();
-        paint(id, ...spots[id]);
-      }
+      for (const id of ids) if (inView(id, margin)) paint(id, spots[id][0], spots[id][1]);
     };
+    // What the nodes themselves would cover is not drawn.
     for (const ids of shows("ranges") ? this.kinds : []) {
-      const reach = run.nodes[ids[0]].range * scale;
-      Object.assign(pen, { strokeStyle: `${colourOf(run.nodes[ids[0]])}70`, lineWidth: 1 });
-      if (reach > radius) each(ids, reach, (_, x, y) => (outline(pen, "relay", x, y, reach), pen.stroke()));
+      const [reach, colour] = [run.nodes[ids[0]].range * scale, `${colourOf(run.nodes[ids[0]])}70`];
+      if (reach > radius + 3)
+        each(ids, reach, (_, x, y) => stroke(pen, colour, 1, () => outline(pen, "relay", x, y, reach)));
     }
     for (const link of shows("links") ? run.up : []) {
-      stroke(pen, "#1b1b1b", 1.6, () => segment(pen, spots[run.links.a[link]], spots[run.links.b[link]]));
+      const [from, to] = [spots[run.links.a[link]], spots[run.links.b[link]]];
+      const isSeen = from && to && Math.hypot(from[0] - to[0], from[1] - to[1]) > 2 * radius;
+      if (isSeen) stroke(pen, "#1b1b1b", 1.6, () => segment(pen, from, to));
     }
     if (story) this.drawJourney(pen, story);
     for (const ids of this.kinds) {
       const first = run.nodes[ids[0]];
       pen.fillStyle = colourOf(first);
-      each(ids, 20, (_, x, y) => (outline(pen, first.role, x, y, radius), pen.fill()));
+      each(ids, MARGIN, (_, x, y) => {
+        pen.beginPath();
+        outline(pen, first.role, x, y, radius);
+        pen.fill();
+      });
     }
     const holding = shows("buffers") ? [...run.nodes.keys()].filter((id) => run.level(id) > 0) : [];
-    const tall = 2.6 * radius;
-    for (const [colour, share] of [["#d0d0d0", () => 1], ["#444444", (id) => Math.max(0.1, run.level(id))]]) {
+    const [wide, tall] = [Math.round(0.7 * radius), Math.round(2.6 * radius)];
+    for (const [colour, share] of [
+      ["#d0d0d0", () => 1],
+      ["#444444", (id) => run.level(id)],
+    ]) {
       pen.fillStyle = colour;
-      each(holding, 20, (id, x, y) => pen.fillRect(x + radius + 1.5, y + tall / 2, radius * 0.7, -tall * share(id)));
+      each(holding, MARGIN, (id, x, y) => {
+        pen.fillRect(Math.round(x + radius + 1.5), Math.round(y + tall / 2), wide, -Math.ceil(tall * share(id)));
+      });
     }
     pen.fillStyle = "#1b1b1b";
-    if (shows("names")) each(run.nodes.keys(), 20, (id, x, y) => pen.fillText(clipped(run.nodes[id].name), x + 2 * radius + 3, y + 4));
+    const label = (id, x, y) => pen.fillText(clipped(run.nodes[id].name), x + 2 * radius + 3, y + 4);
+    if (shows("names")) each(run.nodes.keys(), MARGIN, label);
     if (!story) return;
-    for (const id of run.holders(story)) if (spots[id]) stroke(pen, CHOSEN, 1.5, () => outline(pen, "relay", ...spots[id], radius + 3));
+    const ring = (_, x, y) => stroke(pen, CHOSEN, 1.5, () => outline(pen, "relay", x, y, radius + 3));
+    each(run.holders(story), MARGIN, ring);
     story.hops.forEach((hop, at) => {
       const spot = this.toScreen(run.place(hop.from, hop.time) ?? run.place(hop.to, hop.time));
       if (spot) badge(pen, [spot[0] - 11, spot[1] - 11], at + 1, hop.time <= run.time);

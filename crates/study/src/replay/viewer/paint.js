@@ -19,7 +19,11 @@ function clock(time) {
 }
 
 function size(bytes) {
-  const [scale, unit] = [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"]].find(([least]) => bytes >= least) ?? [1, "B"];
+  const [scale, unit] = [
+    [1e9, "GB"],
+    [1e6, "MB"],
+    [1e3, "kB"],
+  ].find(([least]) => bytes >= least) ?? [1, "B"];
   return `${Number((bytes / scale).toPrecision(3))} ${unit}`;
 }
 

@@ -20,7 +20,10 @@ function introduce(run) {
     element("key").hidden = false;
     return;
   }
-  for (const [group, nodes] of Map.groupBy(run.nodes.filter((node) => node.group !== null), (node) => node.group)) {
+  for (const [group, nodes] of Map.groupBy(
+    run.nodes.filter((node) => node.group !== null),
+    (node) => node.group,
+  )) {
     const item = add(element("legend"), "li");
     const pen = blank(add(item, "canvas"));
     outline(pen, nodes[0].role, 9, 9, 4);

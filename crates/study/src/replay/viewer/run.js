@@ -41,7 +41,7 @@ class Tape {
 /** How many of the sorted times are at most `time`. */
 function countUntil(times, time) {
   let low = 0;
-  for (let high = times.length; low < high; ) {
+  for (let high = times.length; low < high;) {
     const middle = (low + high) >>> 1;
     if (times[middle] <= time) low = middle + 1;
     else high = middle;
@@ -119,7 +119,7 @@ class Run {
   /** Moves to a time, in either direction. */
   seek(time) {
     const { steps, links } = this;
-    for (const target = countUntil(steps.time, time); this.stepsDone !== target; ) {
+    for (const target = countUntil(steps.time, time); this.stepsDone !== target;) {
       const sign = this.stepsDone < target ? 1 : -1;
       const at = sign > 0 ? this.stepsDone++ : --this.stepsDone;
       this.apply(at, this.held, sign * this.messages[steps.message[at]].size);
@@ -158,7 +158,7 @@ class Run {
     for (let at = 0; at < length; at++) if (message[at] === number) steps.push(at);
     const moves = steps.filter((at) => kind[at] >= UPLINKED && kind[at] <= DELIVERED);
     const hops = [];
-    for (let at = moves.find((it) => kind[it] === DELIVERED) ?? moves.at(-1); at !== undefined; ) {
+    for (let at = moves.find((it) => kind[it] === DELIVERED) ?? moves.at(-1); at !== undefined;) {
       hops.unshift({ time: time[at], from: node[at], to: peer[at] });
       const [sender, before] = [node[at], at];
       at = moves.findLast((it) => it < before && peer[it] === sender);

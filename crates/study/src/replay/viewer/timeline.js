@@ -14,7 +14,7 @@ class Timeline {
   }
 
   fit() {
-    Object.assign(this, { magnified: 1, first: 0, top: 0 });
+    Object.assign(this, { magnified: 1, heightened: 1, first: 0, top: 0 });
   }
 
   get span() {
@@ -24,7 +24,7 @@ class Timeline {
   /** Rows grow with the zoom only until their names can be read. */
   get pitch() {
     const fitting = this.height / this.run.nodes.length;
-    return Math.max(fitting, Math.min(15, fitting * this.magnified));
+    return Math.max(fitting, Math.min(15, fitting * this.heightened));
   }
 
   across(time) {
@@ -44,7 +44,15 @@ class Timeline {
   zoom(factor, x, y) {
     const [time, row] = [this.timeAt(x), this.top + (y - AXIS_HEIGHT) / this.pitch - 0.5];
     this.magnified = Math.max(1, Math.min(this.magnified * factor, this.run.duration / 10000));
+    this.heightened = Math.max(1, Math.min(this.heightened * factor, this.magnified));
     this.pan(x - this.across(time), y - this.down(row));
+  }
+
+  /** Spreads a message's journey across the view, with every row in sight. */
+  focus({ created, hops }) {
+    const span = Math.max(60000, 1.4 * ((hops.at(-1)?.time ?? created) - created));
+    Object.assign(this, { magnified: Math.max(1, this.run.duration / span), heightened: 1, first: created - span / 7 });
+    this.pan(0, 0);
   }
 
   timeAt(x) {
@@ -128,14 +136,20 @@ class Timeline {
       });
     }
     if (story) {
-      for (const [colour, width] of [["#ffffff", 6], [CHOSEN, 3]]) {
+      for (const [colour, width] of [
+        ["#ffffff", 6],
+        [CHOSEN, 3],
+      ]) {
         stroke(pen, colour, width, () => {
           pen.moveTo(this.across(story.created), this.down(story.source));
-          for (const hop of story.hops) for (const node of [hop.from, hop.to]) pen.lineTo(this.across(hop.time), this.down(node));
+          for (const hop of story.hops)
+            for (const node of [hop.from, hop.to]) pen.lineTo(this.across(hop.time), this.down(node));
         });
       }
       for (const id of run.holders(story)) stroke(pen, CHOSEN, 2, () => outline(pen, "relay", now, this.down(id), 4));
-      story.hops.forEach((hop, at) => badge(pen, [this.across(hop.time), this.down(hop.to)], at + 1, hop.time <= run.time));
+      story.hops.forEach((hop, at) =>
+        badge(pen, [this.across(hop.time), this.down(hop.to)], at + 1, hop.time <= run.time),
+      );
     }
     pen.restore();
   }
