@@ -87,6 +87,9 @@ impl Study {
     pub fn parse(text: &str, path: &Path, overrides: &dyn Overrides) -> Result<Self> {
         let document = Document::new(text, path);
         let table = document.table()?;
+        if table.get_ref().is_empty() {
+            return Err(Error::new("is empty", "give at least `seeds`, `schemes` or a [[sweep]]").in_file(path));
+        }
         let top: Top = document.read(table.clone())?;
         let mut reader = Reader { document, overrides, scenario: Scenario::default(), set: vec![], sweeps: vec![] };
         reader.scenario = reader.scenario(table.get_ref())?;

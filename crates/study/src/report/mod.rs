@@ -41,7 +41,7 @@ pub struct Report {
     /// The same, less the baseline's.
     differences: Vec<Vec<Option<Estimate>>>,
     /// For each cell, how many of its runs failed.
-    failed_in: Vec<usize>,
+    pub failed_in: Vec<usize>,
     /// For each sweep, what its runs ran on.
     worlds: Vec<BTreeSet<String>>,
 }

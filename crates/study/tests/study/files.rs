@@ -49,6 +49,7 @@ fn mistakes_get_their_line_and_a_remedy() {
     let many: Vec<String> = (1..=101).map(|count| format!("'{count}MB'")).collect();
     let too_many = format!("[[sweep]]\nvary.buffer = [{0}]\nvary.traffic.size = [{0}]", many.join(","));
     let cases = [
+        ("# nothing", "s.toml: is empty"),
         ("\nseed = 3", "s.toml:2: unknown key `seed`; did you mean `seeds`?"),
         ("\nseeds = [1, 2, 1]", "s.toml:2: seeds: the seed 1 is there twice"),
         ("seeds = 99999999999", "limit of 100000 seeds"),

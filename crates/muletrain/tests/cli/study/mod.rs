@@ -143,6 +143,10 @@ fn options_win_over_what_a_study_sets() {
     let table = desk.output("study study.toml --out out --seeds 7..7 --scheme direct --duration 1h");
     assert_eq!(table.matches(" direct ").count(), 6);
     assert!(desk.read("out/index.html").contains("duration = &quot;1h&quot;"));
+
+    let cell = &desk.json("study study.toml --out out --seeds 7..7 --scheme direct --duration 1h")[0];
+    let alone = &desk.json("run --scheme direct --duration 1h --nodes 40 --buffer 2MB --seed 7")[0];
+    assert_eq!((&cell["values"]["buffer"], &cell["delivery_ratio"]), (&"2MB".into(), &alone["delivery_ratio"]));
 }
 
 #[test]

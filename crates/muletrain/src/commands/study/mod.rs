@@ -1,28 +1,22 @@
 //! `muletrain study`: sweeps and seeds to tables, plots and a page.
 
+mod progress;
+mod summary;
+
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
-use muletrain_formats::{Error, Result, counted, grouped, printable};
+use muletrain_formats::{Error, Result, counted, grouped};
 use muletrain_scenario::Scenario;
-use muletrain_study::{Grid, Overrides, Record, Report, Seeds, Slurm, Store, Watcher, missing, paper, write_report};
+use muletrain_study::{Grid, Overrides, Seeds, Slurm, Store, missing, paper, write_report};
 
+use self::progress::Progress;
+use self::summary::{write_json, write_summary};
 use crate::options::{ScenarioOptions, WorkloadOptions};
 use crate::{Failure, show};
-
-/// How often progress is written where there is no terminal to draw a bar on.
-const LOG_PERIOD: Duration = Duration::from_secs(30);
-/// The most cells whose means are printed.
-const PRINTED_CELLS: usize = 80;
-/// The most reasons for failure that are told as they happen.
-const TOLD_FAILURES: usize = 5;
 
 /// Sweep settings over schemes and seeds, to tables, plots and a page
 #[derive(Args, Debug)]
@@ -47,6 +41,9 @@ pub struct Study {
     /// How many runs are made at once; the results are the same [default: one for each core]
     #[arg(long, value_name = "N", help_heading = "Study")]
     threads: Option<NonZeroUsize>,
+    /// Print one JSON object for each cell, with its means and intervals
+    #[arg(long, help_heading = "Study", conflicts_with = "dry_run")]
+    json: bool,
     /// Check the study and count its runs, but make none
     #[arg(long, help_heading = "Study")]
     dry_run: bool,
@@ -147,7 +144,7 @@ impl Study {
         if let Some(earlier) = &report.earlier {
             show::aside("note", &format!("the last report showed other runs, and is kept in {}", earlier.display()));
         }
-        write_summary(out, &grid, &report, &self.out)?;
+        if self.json { write_json(out, &grid, &report) } else { write_summary(out, &grid, &report, &self.out) }?;
         let Some((run, why)) = report.failures.first() else { return Ok(()) };
         out.flush()?;
         let problem = format!(
@@ -156,84 +153,5 @@ impl Study {
             counted(report.runs, "run")
         );
         Err(if report.only_bad_input { Error::new(problem, "").into() } else { Failure::Other(problem) })
-    }
-}
-
-/// The verdicts of a study that has claims, or the means of a small one.
-fn write_summary(out: &mut dyn Write, grid: &Grid, report: &Report, folder: &Path) -> io::Result<()> {
-    let mut rows = Vec::new();
-    for finding in &report.findings {
-        rows.push(vec![finding.claim.source.clone(), finding.claim.statement.clone(), finding.conclusion.clone()]);
-    }
-    if !rows.is_empty() {
-        show::table(out, 3, &rows)?;
-        let mut grounds = Vec::from_iter(BTreeSet::from_iter(report.findings.iter().map(|it| it.ground.as_str())));
-        grounds.reverse();
-        writeln!(out, "\nJudged on {}.", printable(&grounds.join("; and on ")))?;
-    } else if grid.cells.len() <= PRINTED_CELLS {
-        let metrics = &grid.study.metrics;
-        rows.push(show::row("", ["scheme".to_owned()].into_iter().chain(metrics.iter().map(|metric| metric.label()))));
-        for (cell, means) in grid.cells.iter().zip(&report.means) {
-            let figures = metrics.iter().zip(means).map(|(metric, mean)| metric.show(*mean));
-            let point = &grid.points[cell.point];
-            let name = grid.study.sweeps.get(point.sweep).filter(|_| grid.study.sweeps.len() > 1);
-            let place = name.map(|sweep| format!("{}: ", sweep.name)).unwrap_or_default() + &grid.describe(point);
-            rows.push(show::row(&place, [cell.scheme.name().to_owned()].into_iter().chain(figures)));
-        }
-        show::table(out, 2, &rows)?;
-        writeln!(out, "\nMeans over {}, with 95% intervals.", counted(grid.study.seeds.len(), "seed"))?;
-    }
-    writeln!(out, "Plots and tables: {}", printable(&folder.join("index.html").display().to_string()))
-}
-
-/// A bar on a terminal, and a line now and then in a log.
-struct Progress {
-    bar: ProgressBar,
-    logged: Mutex<Instant>,
-    /// The first few reasons that runs failed for, each with whether it is bad input.
-    failures: Mutex<Vec<(String, bool)>>,
-}
-
-impl Progress {
-    fn new(runs: usize) -> Self {
-        let style = ProgressStyle::with_template("{bar:40} {human_pos} of {human_len} runs, {msg} left");
-        let bar = ProgressBar::new(runs as u64).with_style(style.expect("the template is valid"));
-        Self { bar, logged: Mutex::new(Instant::now()), failures: Mutex::default() }
-    }
-
-    /// Clears the bar. Returns the first failure, if bad input was the cause of them all.
-    fn finish(self) -> Option<String> {
-        self.bar.finish_and_clear();
-        let failures = self.failures.into_inner().ok()?;
-        failures.first().filter(|_| failures.iter().all(|(_, bad_input)| *bad_input)).map(|(why, _)| why.clone())
-    }
-}
-
-impl Watcher for Progress {
-    fn advanced(&self, runs: usize, share: f64) {
-        self.bar.inc(runs as u64);
-        let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
-        let left = self.bar.elapsed().as_secs_f64() * (1.0 - share) / share;
-        let left = if share > 0.0 { show::duration(left.ceil()) } else { "unknown time".to_owned() };
-        if let Ok(mut logged) = self.logged.lock()
-            && logged.elapsed() > LOG_PERIOD
-            && !io::stderr().is_terminal()
-        {
-            *logged = Instant::now();
-            show::aside("progress", &format!("{} of {} runs, {left} left", grouped(done), grouped(all)));
-        }
-        self.bar.set_message(left);
-    }
-
-    fn failed(&self, record: &Record) {
-        let (Ok(mut failures), Some(why)) = (self.failures.lock(), &record.error) else { return };
-        if failures.len() < TOLD_FAILURES && failures.iter().all(|(known, _)| known != why) {
-            failures.push((why.clone(), record.bad_input));
-            self.bar.suspend(|| show::aside("failed", &format!("{}, seed {}: {why}", record.scheme, record.seed)));
-        }
-    }
-
-    fn say(&self, note: &str) {
-        self.bar.suspend(|| show::aside("note", note));
     }
 }
