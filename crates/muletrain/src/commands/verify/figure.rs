@@ -7,7 +7,7 @@ use std::time::Instant;
 use clap::Args;
 use muletrain_core::{Protocol, Settings, Span};
 use muletrain_formats::{CsvWriter, Error, write_file};
-use muletrain_study::plot::{Axis, Mark, Plot, Series};
+use muletrain_study::plot::{Axis, Look, Mark, Plot, Series};
 use muletrain_verify::net::Net;
 use muletrain_verify::smv::{Contacts, Model, PAPER_OPTIONS};
 use muletrain_verify::{Property, Question, check};
@@ -22,11 +22,11 @@ pub struct Figure14 {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The numbers of nodes and messages to sweep
-    #[arg(long, value_delimiter = ',', value_name = "N", default_value = "3,5,10,20,30,50,70,100",
+    #[arg(long, value_delimiter = ',', value_name = "N", default_value = "2,3,4,5,7,10,15,20,30,50,70,100",
         value_parser = clap::value_parser!(u16).range(2..=500))]
     sizes: Vec<u16>,
     /// The nodes and messages at which NuSMV's options are timed apart
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(2..=500))]
+    #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u16).range(2..=500))]
     options_size: u16,
     /// Give NuSMV every order of contacts, which our checker always has, instead of one path
     #[arg(long)]
@@ -43,6 +43,7 @@ const SWEEPS: [Sweep; 3] = [
     ("b-messages", "messages, with 30 nodes", |size| [30, size]),
     ("c-both", "nodes and messages", |size| [size, size]),
 ];
+const TIME_CAP: Span = Span(10 * Span::SECOND.0);
 const COLUMNS: [&str; 8] = ["sweep", "scheme", "engine", "options", "nodes", "messages", "holds", "time_s"];
 
 /// One run: a row of `times.csv`.
@@ -92,24 +93,34 @@ impl Figure14 {
 
         let (mut timings, all_options) = (Vec::new(), PAPER_OPTIONS.join(" "));
         for (sweep, axis, size_at) in SWEEPS {
-            let (mut series, mut rows) = (Vec::new(), vec![show::row(axis, &sizes)]);
+            let mut series = Vec::new();
+            let mut rows: Vec<_> = [axis.to_owned()]
+                .into_iter()
+                .chain(sizes.iter().map(usize::to_string))
+                .map(|label| vec![label])
+                .collect();
             for (look, (net, protocol)) in schemes.iter().enumerate() {
                 let ours = sizes.iter().map(|size| time_ours(sweep, net, protocol, size_at(*size)));
                 let (ours, mut theirs) = (ours.collect::<Result<Vec<_>, _>>()?, Vec::<Timing>::new());
                 for size in &sizes {
                     if theirs.last().is_none_or(|last| last.seconds.is_some()) {
-                        theirs.push(self.time_nusmv(sweep, net, &all_options, size_at(*size))?);
+                        theirs.push(self.time_nusmv(sweep, net, &self.nusmv.nusmv_options, size_at(*size))?);
                     }
                 }
                 for (engine, look, runs) in [("NuSMV", look, theirs), ("Muletrain", look + 3, ours)] {
                     let name = format!("{}, {engine}", net.scheme);
                     let marks =
                         sizes.iter().zip(&runs).filter_map(|(size, run)| Some(Mark::at(*size as f64, run.seconds?)));
-                    rows.push(show::row(&name, runs.iter().map(cell)));
+                    let column =
+                        [name.clone()].into_iter().chain(runs.iter().map(cell)).chain(std::iter::repeat(String::new()));
+                    rows.iter_mut().zip(column).for_each(|(row, text)| row.push(text));
                     series.push(Series::new(name, look, marks.collect()));
                     timings.extend(runs);
                 }
             }
+            let cap = self.nusmv.time_cap.unwrap_or(TIME_CAP).as_secs_f64();
+            let marks = sizes.iter().map(|size| Mark::at(*size as f64, cap)).collect();
+            series.push(Series { name: "NuSMV's time cap".to_owned(), look: Look::Reference, marks });
             let title = format!("Time to check never-retakes-relayed, by {axis}");
             let svg = Plot { title, x: Axis::linear(axis), y: Axis::log("time (s)"), series }.to_svg();
             write_file(self.out.join(format!("{sweep}.svg")), |file| file.write_all(svg.as_bytes()))?;
@@ -132,7 +143,7 @@ impl Figure14 {
         let mut model =
             Model::new(net, &question(size), if self.any_order { Contacts::AnyOrder } else { Contacts::Path })?;
         model.asks_situation = false;
-        let session = self.nusmv.nusmv(options, Span::SECOND * 10).run(&model)?;
+        let session = self.nusmv.nusmv(options, TIME_CAP).run(&model)?;
         let (holds, seconds) =
             (session.as_ref().and_then(|run| run.holds(&model)), session.map(|run| run.cpu.as_secs_f64()));
         Ok(Timing { sweep, scheme: net.scheme, options: Some(options.to_owned()), size, holds, seconds })

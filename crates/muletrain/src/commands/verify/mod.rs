@@ -78,9 +78,6 @@ pub struct Verify {
     /// Give NuSMV one path of contacts, as the paper does, instead of every order
     #[arg(long)]
     path: bool,
-    /// NuSMV's options
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value_t = PAPER_OPTIONS.join(" "))]
-    nusmv_options: String,
 }
 
 #[derive(Debug, Subcommand)]
@@ -110,6 +107,9 @@ struct NusmvOptions {
     /// How long one run of it may take [default: 60s; 10s for figure14]
     #[arg(long, value_name = "TIME")]
     time_cap: Option<Span>,
+    /// Its options
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value_t = PAPER_OPTIONS.join(" "))]
+    nusmv_options: String,
 }
 
 impl NusmvOptions {
@@ -234,7 +234,7 @@ impl Verify {
             Engine::Muletrain => check(protocol, question)?,
             Engine::Exact => check_exactly(protocol, question)?,
             Engine::Nusmv => {
-                let nusmv = self.nusmv.nusmv(&self.nusmv_options, Span::MINUTE);
+                let nusmv = self.nusmv.nusmv(&self.nusmv.nusmv_options, Span::MINUTE);
                 nusmv.check(&self.model(&net_of(protocol)?, question)?, protocol)?
             }
         })
