@@ -2,7 +2,7 @@
 
 use muletrain_core::Protocol;
 use muletrain_core::scheme::Outcome;
-use muletrain_formats::grouped;
+use muletrain_formats::{counted, grouped};
 
 use crate::counterexample::confirm;
 use crate::model::{MAX_MESSAGES, StateId, Table, World};
@@ -48,8 +48,9 @@ pub fn check_exactly(protocol: &Protocol, question: &Question) -> Result<Finding
     };
     finding.ok_or_else(|| {
         let problem = format!(
-            "{nodes} nodes by {messages} messages are past the exact search's limit of about {} states, {} nodes \
+            "{nodes} nodes by {} are past the exact search's limit of about {} states, {} nodes \
              and {MAX_MESSAGES} messages",
+            counted(messages, "message"),
             grouped((MAX_WORDS / nodes.min(MAX_NODES)) as u64),
             grouped(MAX_NODES as u64),
         );
@@ -203,8 +204,10 @@ impl Checker<'_> {
         let fitting = self.question.tight_buffer(messages).map_or(1.0, |buffer| {
             (0..=buffer).map(|held| choices(held) * factorial(held)).sum::<f64>() / f64::from(1 << messages)
         });
-        let all = (0..messages).map(|_| each).product::<f64>() / factorial(messages);
-        (1..nodes).fold(all, |states, relay| states * fitting / relay as f64).max(one.states as f64)
+        // The multisets of the states that a relay can be in.
+        let of_a_relay = libm::pow(each, messages as f64 / (nodes - 1) as f64) * fitting;
+        (1..nodes)
+            .fold(1.0 / factorial(messages), |sets, relay| sets * (of_a_relay + relay as f64 - 1.0) / relay as f64)
     }
 
     fn delivery(&self) -> Outcome<Finding> {

@@ -3,8 +3,8 @@
 use muletrain_core::Tag;
 use muletrain_core::node::List;
 
-/// The most messages that a search follows at once.
-pub(crate) const MAX_MESSAGES: usize = 8;
+/// The most messages that a search follows at once. Symmetry keeps a table for each order of them.
+pub(crate) const MAX_MESSAGES: usize = 6;
 
 /// An offer, whichever message it is of, by its place in the [`Runner`](super::runner::Runner)'s list.
 pub(crate) type OfferId = u32;

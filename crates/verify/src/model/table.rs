@@ -111,6 +111,11 @@ impl Table {
         self.failure.take().map_or(Ok(()), Err)
     }
 
+    /// How many node states have been met.
+    pub fn size(&self) -> usize {
+        self.facts.len()
+    }
+
     pub fn local(&self, state: StateId) -> &Local {
         &self.locals.values[state as usize]
     }

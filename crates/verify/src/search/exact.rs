@@ -5,6 +5,9 @@ use super::symmetry::Symmetry;
 use super::{End, Trace};
 use crate::model::{StateId, Step, World};
 
+/// The most states of single nodes. Each takes far more memory than a state of the network.
+const MAX_NODE_STATES: usize = 200_000;
+
 /// What a search of one size saw.
 pub(crate) struct Census {
     pub end: End<()>,
@@ -29,7 +32,7 @@ pub(crate) fn census(world: &mut World, limit: usize) -> Census {
         if world.is_broken(&state) {
             break End::Found(());
         }
-        if store.words() > limit {
+        if store.words() > limit || world.table.size() > MAX_NODE_STATES {
             break End::GaveUp;
         }
         world.steps(&state, |table, _, next| {

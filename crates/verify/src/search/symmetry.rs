@@ -67,7 +67,7 @@ impl Symmetry {
         for other in &prints[..table.messages] {
             ranks.iter_mut().zip(&prints).for_each(|(rank, print)| *rank += u8::from(other < print));
         }
-        let key = u64::from_le_bytes(ranks) & (u64::MAX >> (64 - 8 * table.messages));
+        let key = ranks[..table.messages].iter().fold(0, |key, rank| key << 8 | u64::from(*rank));
         let orders =
             self.by_ranks.get(&key).cloned().unwrap_or_else(|| self.list_orders(key, &ranks[..table.messages]));
         self.ties = 0;
