@@ -65,6 +65,17 @@ impl Run {
         if let Some(both) = self.events.as_ref().filter(|events| self.per_message.as_ref() == Some(events)) {
             return Err(Error::new("is named for two outputs", "give each its own file").in_file(both).into());
         }
+        let script = self.faults.as_ref().and_then(|script| script.canonicalize().ok());
+        if let Some(both) = self
+            .events
+            .iter()
+            .chain(&self.per_message)
+            .find(|out| script.is_some() && out.canonicalize().ok() == script)
+        {
+            return Err(Error::new("is the script too, and would be lost", "write to another file")
+                .in_file(both)
+                .into());
+        }
         let record = |path: &Option<PathBuf>, columns| {
             path.as_ref().map(|path| Record::new(output_file(path, &self.scenario, &scenario)?, columns)).transpose()
         };

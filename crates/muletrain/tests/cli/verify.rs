@@ -75,6 +75,7 @@ fn what_cannot_be_done_is_refused_with_a_remedy() {
         ("verify ubs --nodes 1", "--nodes 2"),
         ("verify ubs --property delivers-one", "delivers-once"),
         ("run --contacts c.csv --faults typo.csv", "drop"),
+        ("run --contacts c.csv --faults late.csv --events ./late.csv", "would be lost"),
         ("run --contacts c.csv --faults late.csv", "outside the run"),
         ("run --contacts c.csv --scheme far --faults verdict.csv", "false, true"),
     ] {

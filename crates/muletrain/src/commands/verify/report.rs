@@ -113,7 +113,7 @@ impl<'a> Report<'a> {
                 "method": finding.method,
                 "states": finding.states,
                 "states_represented": finding.states_represented,
-                "situation_arises": finding.situation_arises.or(finding.counterexample().map(|_| true)),
+                "situation_arises": finding.situation_arises,
                 "reason": if let Answer::Unknown(reason) = &finding.answer { Some(reason) } else { None },
                 "counterexample": counterexample,
             });
