@@ -9,7 +9,7 @@ use crate::{Bench, Result};
 const SAFETY: &str = "never-retakes-relayed,delivers-once,never-takes-twice,purged-stays-gone,keeps-last-copy";
 /// Nodes and messages, by rising number of states, with two copies to a buffer.
 const LADDER: [[usize; 2]; 6] = [[3, 3], [3, 4], [5, 2], [4, 3], [6, 2], [4, 4]];
-/// Sizes that only symmetry reaches.
+/// Larger sizes, to show how far symmetry reaches.
 const BEYOND: [[usize; 2]; 3] = [[5, 3], [8, 2], [30, 1]];
 
 struct Setup<'a> {
