@@ -112,13 +112,22 @@ fn survey_counting(table: &mut Table, first: Number, work_limit: usize) -> Surve
 fn successors(table: &mut Table, counts: &Counts, destination: StateId) -> Option<BTreeSet<Counts>> {
     let (mut found, mut moves) = (BTreeSet::new(), Vec::new());
     let is_delivered = table.facts(destination).marked != 0;
+    // Most moves only add nodes. They share one census, as a copy for each would cost more than all else.
+    let mut added = counts.clone();
     let mut take = |table: &Table, before: &[StateId], moves: &mut Vec<Move>| {
         for Move { act, after, .. } in moves.drain(..) {
             let after = &after[..before.len()];
             if is_suspect(table, act, before, after, is_delivered) {
                 return None;
             }
-            if !counts.absorbs(before, after) {
+            if counts.absorbs(before, after) {
+                continue;
+            }
+            let changes = || before.iter().zip(after).filter(|(old, new)| old != new);
+            if changes().all(|(old, _)| counts.0[old] == Number::Many) {
+                let number = |state| if counts.0.contains_key(state) { Number::Many } else { Number::One };
+                added.0.extend(changes().map(|(_, new)| (*new, number(new))));
+            } else {
                 found.insert(counts.after(before, after));
             }
         }
@@ -139,6 +148,7 @@ fn successors(table: &mut Table, counts: &Counts, destination: StateId) -> Optio
             take(table, &[first, second], &mut moves)?;
         }
     }
+    found.extend((added != *counts).then_some(added));
     Some(found)
 }
 
