@@ -3,6 +3,7 @@
 mod city;
 mod infocom;
 mod measure;
+mod models;
 mod one;
 mod peers;
 mod scaling;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("scaling", scaling::run),
     ("town", city::town),
     ("one", one::run),
+    ("models", models::run),
     ("movement", city::movement),
     ("verify", verify::run),
     ("sweep", study::sweep),
@@ -55,6 +57,12 @@ struct Bench {
     /// The program to measure [default: a release build of this workspace]
     #[arg(long, value_name = "FILE")]
     muletrain: Option<PathBuf>,
+    /// Compare only these movement models
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    model: Vec<String>,
+    /// A folder that keeps the reports of `models`. Those of The ONE that are already there are used again
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
     /// Measure only these schemes
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     scheme: Vec<String>,

@@ -30,7 +30,8 @@ type Translation = (&'static str, bool, &'static [Key]);
 
 const PROPHET: &[Key] = &[Seconds("secondsInTimeUnit", "time_unit"), Number("beta", "beta"), Number("gamma", "gamma")];
 const FORECASTS: &[Key] = &[Number("window", "window"), Number("phi", "phi"), Number("alpha", "alpha")];
-const FOCUS: &[Key] = &[Number("nrofCopies", "tickets"), Seconds("transitivityTimerThreshold", "transit")];
+/// The fork's `transitivityTimerThreshold` has no effect there. It ages hearsay by distance over speed: 10 m on foot.
+const FOCUS: &[Key] = &[Number("nrofCopies", "tickets"), Preset("odd_ticket", "given"), Preset("transit", "10s")];
 const BUBBLE_RAP: &[Key] = &[
     Preset("community", "simple"),
     Preset("centrality_windows", "1"),
@@ -40,6 +41,7 @@ const BUBBLE_RAP: &[Key] = &[
         &[("KCliqueCommunityDetection", "k-clique"), ("SimpleCommunityDetection", "simple")],
     ),
     Class("centralityAlg", "centrality_windows", &[("SWindowCentrality", "1"), ("CWindowCentrality", "5")]),
+    Number("nrOfEpochsToAvg", "centrality_windows"),
     Seconds("familiarThreshold", "familiar_after"),
     Number("K", "k"),
     Number("lambda", "admit"),

@@ -8,7 +8,14 @@ use muletrain_core::{Span, Time};
 use rand::Rng;
 
 use super::Pace;
-use crate::{Legs, Movement, Network};
+use crate::{Legs, Movement, Network, Vertex};
+
+/// A random next corner, which is the one behind only at a dead end.
+pub(super) fn onward(network: &Network, here: Vertex, behind: Vertex, random: &mut Stream) -> Vertex {
+    let mut exits = network.exits(here).iter().copied().filter(|&exit| exit != behind);
+    let choice = random.random_range(0..exits.clone().count().max(1));
+    exits.nth(choice).unwrap_or(behind)
+}
 
 /// At each corner the node takes a random street, and turns back only at a dead end.
 #[derive(Clone, Debug)]
@@ -27,9 +34,7 @@ impl Movement for MapWalk {
         let mut behind = here;
         self.pace.travel(self.network.point(here), start, random, move |random, corners| {
             for _ in 0..random.random_range(self.corners.clone()) {
-                let mut onward = self.network.exits(here).iter().copied().filter(|&exit| exit != behind);
-                let choice = random.random_range(0..onward.clone().count().max(1));
-                (here, behind) = (onward.nth(choice).unwrap_or(behind), here);
+                (here, behind) = (onward(&self.network, here, behind, random), here);
                 corners.push(self.network.point(here));
             }
             Span::ZERO

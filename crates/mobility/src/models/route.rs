@@ -21,6 +21,8 @@ pub enum Turn {
 pub struct Route {
     /// The corners from each stop to the next, both included. The last hop ends where the first starts.
     hops: Vec<Vec<Point>>,
+    /// How many of them lead to the last stop.
+    outward: usize,
 }
 
 impl Route {
@@ -36,8 +38,11 @@ impl Route {
             Some(network) => network.path(network.nearest(ends[0]), network.nearest(ends[1])),
             None => ends.to_vec(),
         };
-        let hops: Vec<_> = calls.windows(2).map(hop).filter(|hop| hop.first() != hop.last()).collect();
-        (!hops.is_empty()).then_some(Self { hops })
+        let (mut hops, moves): (Vec<_>, _) =
+            (calls.windows(2).map(hop).collect(), |hop: &Vec<Point>| hop.first() != hop.last());
+        let outward = hops.iter().take(stops.len().saturating_sub(1)).filter(|hop| moves(hop)).count();
+        hops.retain(moves);
+        (outward > 0).then_some(Self { hops, outward })
     }
 
     /// Where it calls, in order.
@@ -63,7 +68,7 @@ pub struct Routes {
     routes: Vec<Route>,
     duties: Vec<Duty>,
     pace: Pace,
-    /// Whether each vehicle starts at a random stop, rather than evenly spread along its route.
+    /// Whether each vehicle starts at a random stop on the way to the last, rather than evenly spread along its route.
     pub random_start: bool,
     /// The stop at which all vehicles start, whatever `random_start` says.
     pub first_stop: Option<usize>,
@@ -83,7 +88,7 @@ impl Routes {
     /// is left of its round. `None` if that takes more than `limit` vehicles.
     pub fn with_headway(routes: Vec<Route>, headway: Span, pace: Pace, limit: usize) -> Option<Self> {
         let mut duties = Vec::new();
-        for (route, Route { hops }) in routes.iter().enumerate() {
+        for (route, Route { hops, .. }) in routes.iter().enumerate() {
             let metres = |hop: &Vec<Point>| hop.windows(2).map(|ends| ends[0].distance(ends[1])).sum();
             let round: f64 = hops.iter().map(|hop| pace.mean_seconds(metres(hop))).sum();
             let among = (round / headway.as_secs_f64()).ceil() as usize;
@@ -105,10 +110,10 @@ impl Routes {
 impl Movement for Routes {
     fn legs(&self, member: usize, start: Time, mut random: Stream) -> Legs<'_> {
         let Duty { route, place, among, layover } = self.duties[member];
-        let hops = &self.routes[route].hops;
+        let Route { hops, outward } = &self.routes[route];
         let mut next = match self.first_stop {
             Some(stop) => stop % hops.len(),
-            None if self.random_start => random.random_range(0..hops.len()),
+            None if self.random_start => random.random_range(0..*outward),
             None => place * hops.len() / among,
         };
         // The layover is shared out at the start, or the gap that it makes would follow the last vehicle for ever.

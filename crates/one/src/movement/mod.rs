@@ -1,11 +1,15 @@
 //! The ONE's movement models, each translated into the settings of a scenario's group.
 
+mod bus;
 mod external;
 mod ground;
+mod map_based;
 mod map_route;
+mod open_ground;
 mod random_waypoint;
 mod shortest_path;
 mod stationary;
+mod working_day;
 
 use std::ops::Range;
 
@@ -27,6 +31,14 @@ const MODELS: &[(&str, Model)] = &[
     ("StationaryMovement", stationary::translate),
     ("RandomWaypoint", random_waypoint::translate),
     ("ExternalMovement", external::translate),
+    ("MapBasedMovement", map_based::translate),
+    ("CarMovement", map_based::car),
+    ("RandomWalk", open_ground::random_walk),
+    ("ClusterMovement", open_ground::cluster),
+    ("LinearMovement", open_ground::linear),
+    ("BusMovement", bus::bus),
+    ("BusTravellerMovement", bus::traveller),
+    ("WorkingDayMovement", working_day::translate),
 ];
 
 /// What every model is told of a group.

@@ -7,7 +7,7 @@ use muletrain_formats::{NodeNames, Notes, Result, counted, grouped, quoted};
 use muletrain_mobility::Nearest;
 
 use super::check::check;
-use super::stage::NODE_LIMIT;
+use super::stage::{NODE_LIMIT, purpose};
 use super::{Crew, Scene, Stage, Troupe};
 use crate::settings::{Group, Movement, Settings};
 use crate::{Scenario, World};
@@ -111,9 +111,14 @@ pub(crate) fn world(scenario: &Scenario, notes: &mut Notes) -> Result<World> {
     let mut stage = Stage::new(scenario, notes)?;
     stage.add_transit()?;
     stage.add_interests()?;
-    // Vehicles come first, as the rest may be placed at their stops; and last come those placed near others.
+    // Vehicles come first, as the rest may ride them or be placed at their stops; and last come those placed near others.
     let mut order: Vec<usize> = (0..groups.len()).collect();
-    order.sort_by_key(|&at| groups[at].place.as_ref().map(|place| place.near.is_some()));
+    order.sort_by_key(|&at| {
+        (
+            groups[at].place.as_ref().map(|place| place.near.is_some()),
+            groups[at].movement.as_ref().is_some_and(Movement::rides),
+        )
+    });
     let mut total = 0;
     for at in order {
         let group = &groups[at];
@@ -139,17 +144,13 @@ pub(crate) fn world(scenario: &Scenario, notes: &mut Notes) -> Result<World> {
             members[node.index()] = Some((at, member));
         }
         let radios = settings.radios_of(group).into_iter().filter(|_| group.uplink.is_none()).map(|(reach, _)| reach);
-        troupes.push(Troupe {
-            movement,
-            radios: radios.collect(),
-            places,
-            purpose: format!("movement of {}", group.name),
-        });
+        troupes.push(Troupe { movement, radios: radios.collect(), places, purpose: purpose(&group.name) });
     }
     let group_of = members.iter().map(|member| member.map(|(group, _)| group)).collect();
+    let setting_out = stage.setting_out();
     let Stage { map, bounds, run, transit, demands, .. } = stage;
     let demands = nodes.iter().map(|(_, name)| demands.get(name).copied().unwrap_or_default()).collect();
-    let (start, end, setting_out) = (run.start, run.end, run.start - settings.settle.0);
+    let (start, end) = (run.start, run.end);
     let scene = Arc::new(Scene {
         map,
         bounds,

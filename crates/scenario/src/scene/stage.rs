@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use muletrain_core::random::{self, Stream};
 use muletrain_core::{Span, Time};
 use muletrain_formats::map::wkt::Shapes;
 use muletrain_formats::{Error, Notes, Result, grouped};
+use muletrain_mobility::models::working_day::Society;
 use muletrain_mobility::{Bounds, LonLat, Map, Network, Point, Projection};
 
 use rustc_hash::FxHashMap;
@@ -25,6 +27,11 @@ const OUTSKIRTS: f64 = 1000.0;
 const HINTERLAND: f64 = 25_000.0;
 /// The largest `x` or `y`.
 const COORDINATE_LIMIT: f64 = 1e8;
+
+/// What the random streams of a group's nodes are named.
+pub(super) fn purpose(group: &str) -> String {
+    format!("movement of {group}")
+}
 
 pub(super) struct Stage<'a> {
     pub scenario: &'a Scenario,
@@ -49,6 +56,8 @@ pub(super) struct Stage<'a> {
     pub demands: FxHashMap<String, Demand>,
     /// Where a node was put `near` each placed node, by the name of the latter.
     pub beside: FxHashMap<String, Point>,
+    /// The people who go out together, by the name that their groups give.
+    pub societies: FxHashMap<String, Arc<Society>>,
     /// The groups so far, at their positions among the scenario's.
     pub crews: Vec<Option<Crew>>,
 }
@@ -59,7 +68,7 @@ impl<'a> Stage<'a> {
         let (map, bounds, corner) = ground::load(scenario, notes)?;
         let run = Time::ZERO..Time::ZERO + settings.duration.map_or(DURATION, |duration| duration.0);
         let crews = settings.groups.iter().map(|_| None).collect();
-        let (stops, calls, transit, served, recorded, demands, beside) = Default::default();
+        let (stops, calls, transit, served, recorded, demands, beside, societies) = Default::default();
         Ok(Self {
             scenario,
             notes,
@@ -74,8 +83,20 @@ impl<'a> Stage<'a> {
             recorded,
             demands,
             beside,
+            societies,
             crews,
         })
+    }
+
+    /// When the nodes set out, which may be before the run starts.
+    pub fn setting_out(&self) -> Time {
+        self.run.start - self.scenario.settings.settle.0
+    }
+
+    /// The streams that the nodes of a group will move by, in order.
+    pub fn streams(&self, group: &str) -> impl Iterator<Item = Stream> + use<> {
+        let (seed, purpose) = (self.scenario.settings.seed, purpose(group));
+        (0..).map(move |member| random::stream(seed, &purpose, member))
     }
 
     /// An error about one of a group's keys.

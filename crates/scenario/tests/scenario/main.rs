@@ -1,6 +1,7 @@
 //! Scenarios, through the crate's public interface.
 
 mod city;
+mod models;
 mod scene;
 mod settings;
 mod world;

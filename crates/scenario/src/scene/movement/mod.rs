@@ -1,11 +1,16 @@
 //! How a group moves. Each model has a file here, with its keys and the making of its [`Crew`].
 
+mod cluster;
+mod linear;
+mod passenger;
+mod random_steps;
 mod random_walk;
 mod random_waypoint;
 mod recorded;
 mod route;
 mod shortest_path;
 mod timetable;
+mod working_day;
 
 use std::path::PathBuf;
 
@@ -16,12 +21,17 @@ use muletrain_mobility::Modes;
 use muletrain_mobility::models::Pace;
 use serde::{Deserialize, Serialize};
 
+pub use self::cluster::Cluster;
+pub use self::linear::Linear;
+pub use self::passenger::Passenger;
+pub use self::random_steps::RandomSteps;
 pub use self::random_walk::RandomWalk;
 pub use self::random_waypoint::RandomWaypoint;
 pub use self::recorded::Recorded;
 pub use self::route::Route;
 pub use self::shortest_path::ShortestPath;
 pub use self::timetable::Timetabled;
+pub use self::working_day::{Places, WorkingDay};
 use super::{Crew, Stage};
 use crate::settings::{Group, Mode, Written};
 
@@ -35,6 +45,16 @@ pub enum Movement {
     RandomWalk(RandomWalk),
     /// Straight lines between random points.
     RandomWaypoint(RandomWaypoint),
+    /// A random walk on open ground.
+    RandomSteps(RandomSteps),
+    /// Straight lines between random points of a disc.
+    Cluster(Cluster),
+    /// One trip along a line.
+    Linear(Linear),
+    /// Random rides on the vehicles of other groups.
+    Passenger(Passenger),
+    /// Days of sleep, work and evenings out.
+    WorkingDay(Box<WorkingDay>),
     /// Routes with stops.
     Route(Route),
     /// The vehicles of the scenario's timetable.
@@ -49,10 +69,20 @@ impl Movement {
             Self::ShortestPath(model) => model.crew(group, stage),
             Self::RandomWalk(model) => model.crew(group, stage),
             Self::RandomWaypoint(model) => model.crew(group, stage),
+            Self::RandomSteps(model) => model.crew(group, stage),
+            Self::Cluster(model) => model.crew(group, stage),
+            Self::Linear(model) => model.crew(group, stage),
+            Self::Passenger(model) => model.crew(group, stage),
+            Self::WorkingDay(model) => model.crew(group, stage),
             Self::Route(model) => model.crew(group, stage),
             Self::Timetable(model) => model.crew(group, stage),
             Self::Recorded(model) => model.crew(group, stage),
         }
+    }
+
+    /// Whether its nodes ride the vehicles of other groups, which must then be made first.
+    pub(super) fn rides(&self) -> bool {
+        matches!(self, Self::Passenger(_) | Self::WorkingDay(_))
     }
 
     /// The file that it reads.
@@ -60,7 +90,15 @@ impl Movement {
         match self {
             Self::Route(model) => model.file.as_mut(),
             Self::Recorded(model) => Some(&mut model.file),
-            Self::Timetable(_) | Self::ShortestPath(_) | Self::RandomWalk(_) | Self::RandomWaypoint(_) => None,
+            Self::Timetable(_)
+            | Self::ShortestPath(_)
+            | Self::RandomWalk(_)
+            | Self::RandomWaypoint(_)
+            | Self::RandomSteps(_)
+            | Self::Cluster(_)
+            | Self::Linear(_)
+            | Self::Passenger(_)
+            | Self::WorkingDay(_) => None,
         }
     }
 }

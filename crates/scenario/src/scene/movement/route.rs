@@ -32,7 +32,7 @@ pub struct Route {
     pub circular: Option<bool>,
     /// The time between vehicles, which sets their number in place of the group's `count`.
     pub headway: Option<Written<Span>>,
-    /// Whether each vehicle starts at a random stop, rather than evenly spread along its route.
+    /// Whether each vehicle starts at a random stop on the way to the last, rather than evenly spread along its route.
     pub random_start: bool,
     /// The stop at which all vehicles start, counted from 0.
     pub first_stop: Option<usize>,

@@ -1,0 +1,17 @@
+//! `MapBasedMovement` and `CarMovement`.
+
+use muletrain_formats::Result;
+use muletrain_scenario::settings::Movement;
+use muletrain_scenario::settings::movement::RandomWalk;
+
+use super::{Ground, Motion, Walkers};
+
+pub(super) fn translate(&Walkers { group, speed, wait, .. }: &Walkers, ground: &mut Ground) -> Result<Motion> {
+    Ok(Movement::RandomWalk(RandomWalk { mode: ground.streets(group)?, speed, wait }).into())
+}
+
+pub(super) fn car(walkers: &Walkers, ground: &mut Ground) -> Result<Motion> {
+    let remark = "has no destinations outside a working day, so its hosts roam as in MapBasedMovement, as in The ONE";
+    walkers.group.settings.note(&walkers.group.require("movementModel")?, remark);
+    translate(walkers, ground)
+}
