@@ -1,6 +1,6 @@
 //! Counts what happens, and passes it on to the observers.
 
-use muletrain_core::collections::BitSet;
+use muletrain_core::collections::members;
 use muletrain_core::node::{Change, Journal, Offer, Purpose, Removal};
 use muletrain_core::{Message, MessageId, NodeId, Time};
 
@@ -15,8 +15,6 @@ struct Story {
     relayed: u64,
     /// In buffers, or waiting for an uplink.
     copies: u32,
-    /// The nodes that must be told to forget it.
-    known_to: BitSet,
     delivery: Option<Delivery>,
 }
 
@@ -24,13 +22,16 @@ pub(crate) struct Tally<'a> {
     pub now: Time,
     pub observers: Observers<'a>,
     stories: Vec<Story>,
+    /// For each message, a bit for each node that must be told to forget it.
+    known_to: Vec<u64>,
+    words_per_message: usize,
     created: u64,
     sums: Sums,
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(now: Time, observers: Observers<'a>) -> Self {
-        Self { now, observers, stories: Vec::new(), created: 0, sums: Sums::default() }
+    pub fn new(now: Time, nodes: usize, observers: Observers<'a>) -> Self {
+        Self { now, observers, stories: Vec::new(), known_to: Vec::new(), words_per_message: nodes.div_ceil(64), created: 0, sums: Sums::default() }
     }
 
     pub fn finish(self) -> Metrics {
@@ -54,10 +55,9 @@ impl<'a> Tally<'a> {
     /// Gives the message's place in the order of creation.
     pub fn created(&mut self, id: MessageId, message: &Message, counted: bool) -> u64 {
         self.stories.resize_with(self.stories.len().max(id.index() + 1), Story::default);
-        let story = &mut self.stories[id.index()];
-        *story =
-            Story { number: self.created, counted, known_to: std::mem::take(&mut story.known_to), ..Story::default() };
-        story.known_to.clear();
+        self.stories[id.index()] = Story { number: self.created, counted, ..Story::default() };
+        self.known_to.resize(self.stories.len() * self.words_per_message, 0);
+        self.known_to[id.index() * self.words_per_message..][..self.words_per_message].fill(0);
         self.created += 1;
         if counted {
             self.sums.counts.created += 1;
@@ -115,7 +115,13 @@ impl<'a> Tally<'a> {
 
     /// The nodes that hold a message or have it in a list, or once did.
     pub fn known_to(&self, id: MessageId) -> impl Iterator<Item = NodeId> {
-        self.stories[id.index()].known_to.iter().map(NodeId)
+        let words = &self.known_to[id.index() * self.words_per_message..][..self.words_per_message];
+        words.iter().enumerate().flat_map(|(index, word)| members(index, *word)).map(NodeId)
+    }
+
+    #[inline(always)]
+    fn make_known(&mut self, id: MessageId, node: NodeId) {
+        self.known_to[id.index() * self.words_per_message + node.index() / 64] |= 1 << (node.0 % 64);
     }
 
     /// Ends a message's story, before its copies are removed. `unfinished` is its fate if it still has some.
@@ -142,11 +148,10 @@ impl Journal for NodeJournal<'_, '_> {
         let tally = &mut *self.tally;
         match change {
             Change::Stored(copy) => {
-                let story = &mut tally.stories[copy.message.index()];
-                story.copies += 1;
-                story.known_to.insert(self.node.0);
+                tally.stories[copy.message.index()].copies += 1;
+                tally.make_known(copy.message, self.node);
             }
-            Change::Listed(_, message, _) => _ = tally.stories[message.index()].known_to.insert(self.node.0),
+            Change::Listed(_, message, _) => tally.make_known(message, self.node),
             Change::Removed(copy, why) => {
                 let story = &mut tally.stories[copy.message.index()];
                 story.copies -= 1;

@@ -75,8 +75,9 @@ impl BitSet {
     }
 }
 
-#[inline]
-fn members(index: usize, mut word: u64) -> impl Iterator<Item = u32> {
+/// The members that one word of a set stands for, lowest first.
+#[inline(always)]
+pub fn members(index: usize, mut word: u64) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         (word != 0).then(|| {
             let bit = word.trailing_zeros();

@@ -3,5 +3,5 @@
 mod bit_set;
 mod node_map;
 
-pub use bit_set::BitSet;
+pub use bit_set::{BitSet, members};
 pub use node_map::NodeMap;

@@ -111,7 +111,7 @@ impl Buffer {
         if self.is_large() {
             return self.slots.get(message.index()).copied().filter(|slot| *slot != NO_SLOT);
         }
-        slots_in(self.sets.holding(message)).find(|slot| self.copy(*slot).message == message)
+        slots_in(self.sets.holding(message)).find(|slot| self.sets.message_in(*slot) == message)
     }
 
     /// Calls `visit` with the messages that are `held` here and also set in `mask(word index)`. It goes by the

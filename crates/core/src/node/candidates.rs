@@ -15,8 +15,8 @@ pub(crate) struct Decision<'a> {
     pub(super) theirs: &'a Lists,
     peer: &'a dyn Peer,
     pub(super) at: Context<'a>,
-    /// All the room that the peer can make for a tag, once it has been too little.
-    scant_room: Cell<Option<(Tag, Bytes)>>,
+    /// The last answer about room: the tag and size that were asked about, and the room.
+    room: Cell<(Tag, Bytes, Bytes)>,
 }
 
 /// Whether a copy can be sent.
@@ -40,7 +40,7 @@ pub(super) struct Relay {
 impl<'a> Decision<'a> {
     #[inline(always)]
     pub(super) fn new(node: &'a Node, link: &'a Link, peer: &'a impl Peer, at: Context<'a>) -> Self {
-        Self { node, link, theirs: peer.lists(), peer, at, scant_room: Cell::new(None) }
+        Self { node, link, theirs: peer.lists(), peer, at, room: Cell::default() }
     }
 
     #[inline(always)]
@@ -85,27 +85,26 @@ impl<'a> Decision<'a> {
     pub(super) fn wish<S: Rule>(&self, scheme: &S, slot: Slot, verdict: S::Verdict) -> Option<Relay> {
         let copy = self.copy(slot);
         let listed = Listed { peer_remembers: self.theirs.has(List::Remembered, copy.message) };
-        let (kept, given) = match scheme.act(verdict, copy.tag, listed) {
-            Action::Skip => return None,
+        let action = scheme.act(verdict, copy.tag, listed);
+        let (kept, given) = match action {
             Action::Copy { kept, given } => (Some(kept), given),
             Action::HandOver { given } => (None, given),
+            Action::Skip => (None, Tag::default()),
         };
         let given = if self.link.same_scheme { given } else { Tag::default() };
-        (copy.size <= self.theirs.capacity()).then_some(Relay { slot, kept, given })
+        ((action != Action::Skip) & (copy.size <= self.theirs.capacity())).then_some(Relay { slot, kept, given })
     }
 
     /// Whether no open transfer and no lack of room is in the way of a relay.
     #[inline(always)]
     pub(super) fn can_start(&self, copy: &StoredCopy, relay: &Relay) -> bool {
-        let room = match self.scant_room.get() {
-            Some((tag, room)) if tag == relay.given => room,
-            _ => self.peer.room_for(copy.size, relay.given, self.at),
-        };
-        if room < copy.size {
-            self.scant_room.set(Some((relay.given, room)));
-            return false;
+        let (tag, asked, mut room) = self.room.get();
+        // Less than was asked for is all that there is. Otherwise there may be more.
+        if tag != relay.given || (room >= asked && room < copy.size) {
+            room = self.peer.room_for(copy.size, relay.given, self.at);
+            self.room.set((relay.given, copy.size, room));
         }
-        !self.is_under_way(copy)
+        copy.size <= room && !self.is_under_way(copy)
     }
 
     /// For a copy that [is open](Self::is_open).

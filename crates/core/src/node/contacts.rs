@@ -10,6 +10,9 @@ use crate::{NodeId, Time};
 /// The peer of a link that is down.
 const NOBODY: NodeId = NodeId(u32::MAX);
 
+/// Room for links is made this many at a time.
+const LINK_GROUP: usize = 16;
+
 /// A link that has come up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NewLink {
@@ -35,11 +38,14 @@ impl Node {
     #[inline]
     pub fn link_up(&mut self, peer: NodeId, same_scheme: bool, now: Time) -> Outcome<NewLink> {
         let ongoing = self.link_to(peer).map(|other| other.contact_start);
-        let position = self.link_peers.iter().position(|peer| *peer == NOBODY).unwrap_or_else(|| {
-            self.link_peers.push(NOBODY);
+        let position = self.link_peers.iter().position(|peer| *peer == NOBODY).unwrap_or(self.link_peers.len());
+        if position == self.links.len() {
             self.links.push(Link::default());
-            self.links.len() - 1
-        });
+            self.link_peers.resize(self.links.len().next_multiple_of(LINK_GROUP), NOBODY);
+        }
+        if self.buffer().sets.addressed_to(peer) != 0 {
+            self.add_errand(peer);
+        }
         let salt = mix(self.seed ^ mix(u64::from(self.id.0) << 32 | u64::from(peer.0))) ^ now.0 as u64;
         self.link_peers[position] = peer;
         self.links[position].open(peer, same_scheme, ongoing.unwrap_or(now), salt);
@@ -59,6 +65,7 @@ impl Node {
         match self.link_to(contact.peer) {
             Some(other) => other.carried += contact.carried,
             None => {
+                self.errands.retain(|peer| *peer != contact.peer);
                 let revised = self.router.on_contact_end(&contact, &self.holdings.buffer)?;
                 self.revise(revised);
             }
@@ -68,9 +75,21 @@ impl Node {
 
     #[inline]
     fn link_to(&mut self, peer: NodeId) -> Option<&mut Link> {
-        // There is hardly ever one, and this way of finding that out does not branch.
-        let is_linked = self.link_peers.iter().fold(false, |found, other| found | (*other == peer));
-        if is_linked { self.links_up().find(|link| link.peer == peer) } else { None }
+        if self.is_linked_to(peer) { self.links_up().find(|link| link.peer == peer) } else { None }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_linked_to(&self, peer: NodeId) -> bool {
+        // With no early way out, this compiles to a few wide comparisons.
+        let in_group = |group: &[NodeId; LINK_GROUP]| group.iter().fold(false, |found, other| found | (*other == peer));
+        self.link_peers.as_chunks().0.iter().any(in_group)
+    }
+
+    #[inline]
+    pub(super) fn add_errand(&mut self, peer: NodeId) {
+        if !self.errands.contains(&peer) {
+            self.errands.push(peer);
+        }
     }
 
     #[inline]

@@ -8,10 +8,17 @@ use super::buffer::Slot;
 use super::candidates::{Decision, Fit};
 use super::slot_sets::{SlotSet, slots_in};
 use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal, shortlist};
-use crate::MessageId;
+use crate::{MessageId, NodeId};
 use crate::scheme::{Acks, Outcome, Scope};
 
 impl Node {
+    /// Whether [`advance`](Self::advance), [`purge`](Self::purge) and [`next_delivery`](Self::next_delivery) are
+    /// sure to do nothing on a link to this peer. Asking is quicker than calling them.
+    #[inline(always)]
+    pub fn can_only_relay_to(&self, peer: NodeId) -> bool {
+        self.only_delivers_and_relays && (self.errands.is_empty() || !self.errands.contains(&peer))
+    }
+
     /// Removes the copies that the `acks` option lets this node know, from this peer, to be delivered.
     #[inline(always)]
     pub fn purge(&mut self, link: LinkId, peer: &Lists, at: Context, journal: &mut impl Journal) {
@@ -36,7 +43,7 @@ impl Node {
         }
         let delivered = self.delivered(peer);
         let slots = slots_in(self.links[link.index()].shortlist.to_purge).fold(0, |slots: SlotSet, slot| {
-            let message = self.buffer().copy(slot).message;
+            let message = self.buffer().sets.message_in(slot);
             slots | (delivered(message.index() / 64) >> (message.0 % 64) & 1) << slot
         });
         drop(delivered);
@@ -92,13 +99,16 @@ impl Node {
         if self.buffer().is_large() {
             return self.search_backlog(link, peer, at, |backlog, decision| backlog.best_delivery(decision));
         }
-        let link = &self.links[link.index()];
-        let slots = self.buffer().sets.addressed_to(link.peer);
-        if slots == 0 {
+        if self.errands.is_empty() {
             return None;
         }
-        let decision = Decision::new(self, link, peer, at);
-        shortlist::best_delivery(&decision, slots).map(|slot| decision.delivery_offer(slot))
+        let decision = Decision::new(self, &self.links[link.index()], peer, at);
+        match shortlist::best_delivery(&decision, self.buffer().sets.addressed_to(decision.link.peer)) {
+            Fit::Yes(slot) => return Some(decision.delivery_offer(slot)),
+            Fit::NotNow => {}
+            Fit::No => self.errands.retain(|peer| *peer != self.links[link.index()].peer),
+        }
+        None
     }
 
     /// The copy that the scheme would relay to the peer first, if any.
@@ -121,12 +131,14 @@ impl Node {
             let drifting = self.lists.drifting().iter().chain(theirs.drifting());
             slots = drifting.fold(slots, |slots, destination| slots | sets.addressed_to(*destination));
         }
+        slots &= !sets.within(slots, theirs.set(List::Held));
+        slots &= !sets.within(slots, &state.crossed);
+        state.shortlist.to_relay = slots;
         if slots == 0 {
             return Ok(None);
         }
         let decision = Decision::new(self, &self.links[link.index()], peer, at);
-        slots = shortlist::open_among(&decision, slots);
-        let best = if slots == 0 { Ok(None) } else { self.router.best_in_shortlist(&decision, &mut slots) };
+        let best = self.router.best_in_shortlist(&decision, &mut slots);
         self.links[link.index()].shortlist.to_relay = slots;
         best
     }

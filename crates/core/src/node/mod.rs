@@ -47,7 +47,7 @@ use self::memory::Lapses;
 use self::room::Holdings;
 use self::router::{Router, Traits};
 use crate::collections::BitSet;
-use crate::scheme::{Memory, Need, Options, Outcome, Protocol, Revised};
+use crate::scheme::{Acks, Memory, Need, Options, Outcome, Protocol, Revised};
 use crate::{Bytes, Catalog, MessageId, NodeId, StoredCopy, Tag, Time};
 
 /// What every step is told: the time, and the messages that the handles stand for.
@@ -84,12 +84,16 @@ pub struct Node {
     links: Vec<Link>,
     /// For each of those: its peer, if it is up.
     link_peers: Vec<NodeId>,
+    /// The linked peers that there may be something to deliver to.
+    errands: Vec<NodeId>,
     next_serial: u64,
     router: Box<dyn Router>,
     traits: Traits,
     watches_buffer: bool,
     /// Whether the scheme shields copies or has its own drop order.
     has_drop_rules: bool,
+    /// Whether `errands` tells all: it neither purges nor has a memory that lapses, and its buffer is small.
+    only_delivers_and_relays: bool,
     learns_from_peers: bool,
     options: Options,
     seed: u64,
@@ -101,6 +105,7 @@ impl Node {
     /// A node that starts at `now` with nothing. Only `order=random` uses the seed.
     pub fn new(id: NodeId, protocol: &Protocol, capacity: Bytes, now: Time, seed: u64) -> Self {
         let router = protocol.blueprint.clone().start(id, now);
+        let traits = protocol.traits();
         let buffer = Buffer::new(capacity, protocol.options.drop);
         Self {
             id,
@@ -111,8 +116,10 @@ impl Node {
             lapses: Lapses::default(),
             links: Vec::new(),
             link_peers: Vec::new(),
+errands: Vec::new(),
             next_serial: 0,
-            traits: protocol.traits(),
+            only_delivers_and_relays: protocol.options.acks == Acks::None && !matches!(traits.memory, Memory::Received(_)),
+            traits,
             watches_buffer: router.watches_buffer(),
             learns_from_peers: router.learns_from_peers(),
             router,
@@ -144,10 +151,11 @@ impl Node {
         if self.lists.has(List::Held, message) {
             return Ok(true);
         }
-        if !self.make_room(at.catalog[message].size, Need::Creation, at, journal)? {
+        let size = at.catalog[message].size;
+        if !self.make_room(size, Need::Creation, at, journal)? {
             return Ok(false);
         }
-        let mut copy = StoredCopy { tag: self.traits.first_tag, ..self.arriving(message, at) };
+        let mut copy = StoredCopy { tag: self.traits.first_tag, ..self.arriving(message, size, at) };
         copy.note = self.router.first_note(&self.holdings.buffer, &copy, at)?;
         self.store(copy, at, journal);
         Ok(true)
@@ -176,8 +184,8 @@ impl Node {
 
     /// A copy that arrives now, with no marks.
     #[inline]
-    fn arriving(&self, message: MessageId, at: Context) -> StoredCopy {
-        let (destination, size) = (at.catalog[message].destination, at.catalog[message].size);
+    fn arriving(&self, message: MessageId, size: Bytes, at: Context) -> StoredCopy {
+        let destination = at.catalog.destination(message);
         StoredCopy { message, destination, size, arrived: at.now, serial: self.next_serial, ..StoredCopy::default() }
     }
 
@@ -186,6 +194,10 @@ impl Node {
         self.next_serial = copy.serial + 1;
         self.holdings.buffer.push(copy, at.catalog);
         self.lists.insert(List::Held, copy.message);
+        self.only_delivers_and_relays &= !self.buffer().is_large();
+        if self.is_linked_to(copy.destination) {
+ self.add_errand(copy.destination);
+}
         if self.traits.is_spent(copy.tag) {
             self.spent.insert(copy.message.0);
         }
@@ -199,7 +211,7 @@ impl Node {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn remove(&mut self, slot: Slot, why: Removal, at: Context, journal: &mut impl Journal) {
         let copy = self.holdings.buffer.remove(slot, at.catalog);
         self.lists.remove(List::Held, copy.message);

@@ -3,13 +3,15 @@
 //! A link keeps the set of slots that are worth a look. A look takes out those that cannot be sent, and changes at
 //! either end put them back. The set may hold too much, never too little.
 
+use std::hint::select_unpredictable;
+
 use super::buffer::Slot;
 use super::candidates::{Decision, Fit, Relay};
 use super::lists::News;
 use super::slot_sets::{SlotSet, SlotSets, slots_in};
 use super::{List, Lists};
 use crate::StoredCopy;
-use crate::scheme::{Outcome, Rank, Rule, Scope};
+use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
 
 /// Looking at every slot is quicker than reading more news than this.
 const NEWS_WORTH_READING: u64 = 6;
@@ -68,19 +70,20 @@ impl Shortlist {
 }
 
 /// The first of some slots that can be delivered now.
-pub(super) fn best_delivery(decision: &Decision, slots: SlotSet) -> Option<Slot> {
-    let deliverable =
-        slots_in(slots).filter(|slot| matches!(decision.fit_delivery(decision.copy(*slot)), Fit::Yes(())));
-    deliverable.min_by_key(|slot| decision.place(decision.copy(*slot)))
+pub(super) fn best_delivery(decision: &Decision, slots: SlotSet) -> Fit<Slot> {
+    let mut without_one = Fit::No;
+    let deliverable = slots_in(slots).filter(|slot| {
+        let fit = decision.fit_delivery(decision.copy(*slot));
+        if let Fit::NotNow = fit {
+            without_one = Fit::NotNow;
+        }
+        matches!(fit, Fit::Yes(()))
+    });
+    deliverable.min_by_key(|slot| decision.place(decision.copy(*slot))).map_or(without_one, Fit::Yes)
 }
 
-/// The slots that the scheme need be asked about.
-#[inline(always)]
-pub(super) fn open_among(decision: &Decision, slots: SlotSet) -> SlotSet {
-    slots_in(slots).fold(0, |open, slot| open | u64::from(decision.is_open(decision.copy(slot))) << slot)
-}
-
-/// The best of some [open](open_among) slots to relay. Those that must wait for news are taken out of the set.
+/// The best of some slots to relay, whose messages the peer lacks. Those that must wait for news are taken out of
+/// the set.
 #[inline(always)]
 pub(super) fn best_relay<S: Rule>(
     decision: &Decision,
@@ -88,22 +91,43 @@ pub(super) fn best_relay<S: Rule>(
     scheme: &S,
     mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
 ) -> Outcome<Option<Relay>> {
-    let (mut best, mut best_key, mut last) = (None, (u64::MAX, u64::MAX), None);
+    // The favourite can nearly always start, so that is asked of the others only if it cannot.
+    match favourite(decision, slots, scheme, &mut judge, |_, _| true)? {
+        Some((slot, relay)) if !decision.can_start(decision.copy(slot), &relay) => {
+            let best = favourite(decision, slots, scheme, &mut judge, |copy, relay| decision.can_start(copy, relay))?;
+            Ok(best.map(|(_, relay)| relay))
+        }
+        best => Ok(best.map(|(_, relay)| relay)),
+    }
+}
+
+/// The first that the rule wants relayed and that `allowed` lets through.
+#[inline(always)]
+fn favourite<S: Rule>(
+    decision: &Decision,
+    slots: &mut SlotSet,
+    scheme: &S,
+    judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    allowed: impl Fn(&StoredCopy, &Relay) -> bool,
+) -> Outcome<Option<(Slot, Relay)>> {
+    let (mut best, mut best_key, mut last, mut wanted) = ((0, S::Verdict::ALL[0]), u128::MAX, None, 0);
     for slot in slots_in(*slots) {
         let copy = decision.copy(slot);
+        if copy.destination == decision.link.peer {
+            continue;
+        }
         let (verdict, rank) = match (last, scheme.scope()) {
             (Some((_, answer)), Scope::Peer) => answer,
             (Some((destination, answer)), Scope::Destination) if destination == copy.destination => answer,
             _ => last.insert((copy.destination, judge(copy)?)).1,
         };
-        let Some(relay) = decision.wish(scheme, slot, verdict) else {
-            *slots &= !(1 << slot);
-            continue;
-        };
-        let key = (rank.key(), decision.place(copy));
-        if key <= best_key && decision.can_start(copy, &relay) {
-            (best, best_key) = (Some(relay), key);
-        }
+        let wish = decision.wish(scheme, slot, verdict);
+        wanted |= u64::from(wish.is_some()) << slot;
+        let key = u128::from(rank.key()) << 64 | u128::from(decision.place(copy));
+        let is_better = (key < best_key) & wish.is_some_and(|relay| allowed(copy, &relay));
+        best = select_unpredictable(is_better, (slot, verdict), best);
+        best_key = select_unpredictable(is_better, key, best_key);
     }
-    Ok(best)
+    *slots = wanted;
+    Ok(if best_key == u128::MAX { None } else { decision.wish(scheme, best.0, best.1).map(|relay| (best.0, relay)) })
 }

@@ -4,6 +4,7 @@
 use wide::u8x16;
 
 use super::buffer::Slot;
+use crate::collections::{BitSet, members};
 use crate::{MessageId, NodeId};
 
 /// How many slots a [`SlotSet`] has room for.
@@ -14,14 +15,8 @@ pub(super) type SlotSet = u64;
 
 /// The slots in a set.
 #[inline(always)]
-pub(super) fn slots_in(mut set: SlotSet) -> impl Iterator<Item = Slot> {
-    std::iter::from_fn(move || {
-        (set != 0).then(|| {
-            let slot = set.trailing_zeros();
-            set &= set - 1;
-            slot
-        })
-    })
+pub(super) fn slots_in(set: SlotSet) -> impl Iterator<Item = Slot> {
+    members(0, set)
 }
 
 /// The low byte of a handle, for each slot.
@@ -47,8 +42,9 @@ const CHANGES_KEPT: usize = 8;
 pub(super) struct SlotSets {
     occupied: SlotSet,
     change_count: u64,
-    /// At `n % CHANGES_KEPT`: the slots that have changed since the count was `n`.
-    changed: [SlotSet; CHANGES_KEPT],
+    /// At `n`: the slots that the last `n` changes were to. The last entry stands for any more than that.
+    changed: [SlotSet; CHANGES_KEPT + 2],
+    message_in: [MessageId; FEW],
     messages: Prints,
     destinations: Prints,
 }
@@ -56,7 +52,10 @@ pub(super) struct SlotSets {
 impl SlotSets {
     pub fn new() -> Self {
         let (messages, destinations) = (Prints([[0; 16]; FEW / 16]), Prints([[0; 16]; FEW / 16]));
-        Self { occupied: 0, change_count: 0, changed: [0; CHANGES_KEPT], messages, destinations }
+        let mut changed = [0; CHANGES_KEPT + 2];
+        changed[CHANGES_KEPT + 1] = SlotSet::MAX;
+        let message_in = [MessageId::default(); FEW];
+        Self { occupied: 0, change_count: 0, changed, message_in, messages, destinations }
     }
 
     #[inline(always)]
@@ -64,6 +63,7 @@ impl SlotSets {
         let slot = slot as usize % FEW;
         self.messages.0.as_flattened_mut()[slot] = message.0 as u8;
         self.destinations.0.as_flattened_mut()[slot] = destination.0 as u8;
+        self.message_in[slot] = message;
         self.occupied |= 1 << slot;
         self.mark_changed(1 << slot);
     }
@@ -88,20 +88,32 @@ impl SlotSets {
         self.destinations.matching(destination.0, self.occupied)
     }
 
+    #[inline(always)]
+    pub fn message_in(&self, slot: Slot) -> MessageId {
+        self.message_in[slot as usize % FEW]
+    }
+
+    /// Those of some slots whose messages are in a set. This answer is exact.
+    #[inline(always)]
+    pub fn within(&self, slots: SlotSet, messages: &BitSet) -> SlotSet {
+        if messages.words() == 0 {
+            return 0;
+        }
+        slots_in(slots).fold(0, |found, slot| found | u64::from(messages.contains(self.message_in(slot).0)) << slot)
+    }
+
     /// Notes that something about these slots is worth another look on every link.
     #[inline(always)]
     pub fn mark_changed(&mut self, slots: SlotSet) {
-        self.changed[self.change_count as usize % CHANGES_KEPT] = 0;
-        self.changed.iter_mut().for_each(|since| *since |= slots);
+        let before = self.changed;
+        (0..CHANGES_KEPT).for_each(|age| self.changed[age + 1] = before[age] | slots);
         self.change_count += 1;
     }
 
     /// The slots that have changed since `seen` was last brought up to date, as it now is again.
     #[inline(always)]
     pub fn changed_since(&self, seen: &mut u64) -> SlotSet {
-        let missed = self.change_count - *seen;
-        let recent = self.changed[std::mem::replace(seen, self.change_count) as usize % CHANGES_KEPT];
-        let changed = std::hint::select_unpredictable(missed > CHANGES_KEPT as u64, SlotSet::MAX, recent);
-        std::hint::select_unpredictable(missed == 0, 0, changed)
+        let missed = self.change_count - std::mem::replace(seen, self.change_count);
+        self.changed[missed.min(CHANGES_KEPT as u64 + 1) as usize]
     }
 }

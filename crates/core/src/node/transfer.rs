@@ -116,7 +116,7 @@ impl Node {
             self.enlist(List::Received, offer.message, at.now, journal);
             self.enlist(List::KnownDelivered, offer.message, at.now, journal);
         } else if !self.lists.has(List::Held, offer.message) {
-            let copy = self.arriving(offer.message, at);
+            let copy = self.arriving(offer.message, offer.size, at);
             self.store(StoredCopy { hops: offer.hops, tag: offer.tag, note: offer.note, ..copy }, at, journal);
             self.remember_receiving(offer.message, at.now, journal);
         }
@@ -176,7 +176,7 @@ impl Node {
 
     #[inline(always)]
     fn is_destination_of(&self, offer: &Offer, at: Context) -> bool {
-        at.catalog[offer.message].destination == self.id
+        at.catalog.destination(offer.message) == self.id
     }
 
     #[inline(always)]

@@ -54,9 +54,19 @@ pub(super) struct Link {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Attached {
     pub key: LinkKey,
-    pub radios: [u32; 2],
+    /// The radio at the other end.
+    pub far_radio: u32,
     other: NodeId,
     kind: RadioId,
+}
+
+impl Attached {
+    /// An entry of a list, or beyond its end one that sorts last.
+    #[inline(always)]
+    pub fn at(list: &[Self], position: usize) -> &Self {
+        const END: Attached = Attached { key: LinkKey(u64::MAX), far_radio: 0, other: NodeId(0), kind: RadioId(0) };
+        list.get(position).unwrap_or(&END)
+    }
 }
 
 #[derive(Debug)]
@@ -125,8 +135,9 @@ impl Links {
             Some(index) => self.all[index] = link,
             None => self.all.push(link),
         }
-        for (end, other) in [(link.ends[0], link.ends[1]), (link.ends[1], link.ends[0])] {
-            self.attached[end.index()].push(Attached { key: link.key, radios: link.radios, other, kind: link.kind });
+        for (near, far) in [(0, 1), (1, 0)] {
+            let attached = Attached { key: link.key, far_radio: link.radios[far], other: link.ends[far], kind: link.kind };
+self.attached[link.ends[near].index()].push(attached);
         }
     }
 
@@ -141,14 +152,15 @@ impl Links {
 
 impl Engine<'_, '_> {
     /// Ends the contacts that `events` name, oldest first, and empties it.
+    #[inline(never)]
     pub(super) fn end_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
         let found = events.drain(..).filter_map(|event| self.links.find(&event));
-        self.idle.clear();
-        self.idle.extend(found);
-        self.idle.sort_unstable();
-        self.idle.dedup();
-        for position in 0..self.idle.len() {
-            let key = self.idle[position];
+        self.ending.clear();
+        self.ending.extend(found);
+        self.ending.sort_unstable();
+        self.ending.dedup();
+        for position in 0..self.ending.len() {
+            let key = self.ending[position];
             self.abort_transfer(key);
             let link = self.links.remove(key);
             self.part(&link)?;
@@ -157,6 +169,7 @@ impl Engine<'_, '_> {
     }
 
     /// Starts the contacts that `events` name, lower pair first, and empties it.
+    #[inline(never)]
     pub(super) fn start_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
         events.sort_unstable_by_key(|event| (event.a, event.b, event.radio));
         for event in events.drain(..) {

@@ -65,16 +65,16 @@ impl Engine<'_, '_> {
 
     /// Oldest link first.
     fn abort_transfers_of(&mut self, id: MessageId, holders: &[NodeId]) {
-        self.idle.clear();
+        self.ending.clear();
         for node in holders.iter().filter(|node| self.nodes[node.index()].is_sending(id)) {
             let carrying = self.links.attached[node.index()].iter().filter(|attached| {
                 self.links.all[attached.key.index()].transfer.is_some_and(|transfer| transfer.offer.message == id)
             });
-            self.idle.extend(carrying.map(|attached| attached.key));
+            self.ending.extend(carrying.map(|attached| attached.key));
         }
-        self.idle.sort_unstable();
-        for position in 0..self.idle.len() {
-            self.abort_transfer(self.idle[position]);
+        self.ending.sort_unstable();
+        for position in 0..self.ending.len() {
+            self.abort_transfer(self.ending[position]);
         }
     }
 

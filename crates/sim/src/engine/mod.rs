@@ -85,8 +85,10 @@ struct Engine<'r, 'o> {
     woken: Vec<NodeId>,
     /// The nodes that know of the message that is expiring.
     known_to: Vec<NodeId>,
-    /// The links being gone through.
-    idle: Vec<LinkKey>,
+    /// The links whose contacts or transfers are being ended.
+    ending: Vec<LinkKey>,
+    /// The links that are being gone through.
+    candidate_links: Vec<LinkKey>,
     /// By node: whether its scheme goes through links in a random order. Empty if none does.
     shuffles: Vec<bool>,
     /// By node: the first node that runs the same scheme.
@@ -117,12 +119,13 @@ impl<'r, 'o> Engine<'r, 'o> {
             expiries: BinaryHeap::new(),
             woken: Vec::new(),
             known_to: Vec::new(),
-            idle: Vec::new(),
+            ending: Vec::new(),
+candidate_links: Vec::new(),
             shuffles,
             kin,
             summary: SummaryCopy::default(),
             script: Script::of(run.faults),
-            tally: Tally::new(run.start, observers),
+            tally: Tally::new(run.start, specs.len(), observers),
         }
     }
 

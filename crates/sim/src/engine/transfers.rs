@@ -1,12 +1,13 @@
 //! Who gets a link, and transfers from start to end.
 
 use std::cmp::Reverse;
+use std::hint::select_unpredictable;
 
 use muletrain_core::Time;
 use muletrain_core::node::{Context, Offer, Peer};
 use muletrain_core::random::mix;
 
-use super::links::{LinkKey, Transfer};
+use super::links::{Attached, LinkKey, Transfer};
 use super::{Engine, pair};
 use crate::{EventKind, RunError};
 
@@ -21,48 +22,75 @@ impl Finish {
     }
 }
 
+/// The links of two nodes, oldest first, less those whose far end is busy. This is the usual case, as a transfer
+/// wakes two nodes, and which link comes next or is busy is too random to branch on.
+#[inline(always)]
+fn merge<'l>(first: &[Attached], second: &[Attached], busy: &[bool], listed: &'l mut Vec<LinkKey>) -> &'l [LinkKey] {
+    if listed.len() <= first.len() + second.len() {
+        listed.resize(first.len() + second.len() + 1, LinkKey(0));
+    }
+    let (listed, mut taken, mut count) = (&mut listed[..], (0, 0), 0);
+    while (taken.0 < first.len()) | (taken.1 < second.len()) {
+        let (x, y) = (Attached::at(first, taken.0), Attached::at(second, taken.1));
+        let next = select_unpredictable(x.key <= y.key, x, y);
+        // The link between the two is in both lists.
+        taken = (taken.0 + usize::from(x.key <= y.key), taken.1 + usize::from(y.key <= x.key));
+        listed[count] = next.key;
+        count += usize::from(!busy[next.far_radio as usize]);
+    }
+    &listed[..count]
+}
+
 impl Engine<'_, '_> {
     /// Goes through the idle links of the woken nodes twice: to purge and deliver, then to relay.
-    #[inline]
+    #[inline(never)]
     pub(super) fn start_transfers(&mut self) -> Result<(), RunError> {
-        self.list_idle_links();
-        for position in 0..self.idle.len() {
-            self.purge_and_deliver(self.idle[position])?;
+        let mut listed = std::mem::take(&mut self.candidate_links);
+        let links = self.list_links(&mut listed);
+        for key in links {
+            let [a, b] = self.links.all[key.index()].nodes;
+            if !(self.nodes[a.index()].can_only_relay_to(b) & self.nodes[b.index()].can_only_relay_to(a)) {
+                self.purge_and_deliver(*key)?;
+            }
         }
-        for position in 0..self.idle.len() {
-            self.relay(self.idle[position])?;
+        for key in links {
+            if self.links.is_idle(self.links.all[key.index()].radios) {
+                self.relay(*key)?;
+            }
         }
+        self.candidate_links = listed;
         Ok(())
     }
 
-    #[inline]
-    fn list_idle_links(&mut self) {
-        self.idle.clear();
-        if self.woken.len() > 2 {
-            self.woken.sort_unstable();
-            self.woken.dedup();
+    /// The links of the woken nodes, in order, less most of those that are busy.
+    #[inline(always)]
+    fn list_links<'l>(&mut self, listed: &'l mut Vec<LinkKey>) -> &'l [LinkKey] {
+        let busy = &self.links.busy[..];
+        let shuffles = !self.shuffles.is_empty() && self.woken.iter().any(|node| self.shuffles[node.index()]);
+        if let [a, b] = self.woken[..]
+            && !shuffles
+        {
+            self.woken.clear();
+            return merge(&self.links.attached[a.index()], &self.links.attached[b.index()], busy, listed);
         }
-        for node in &self.woken {
-            // Write each link, and keep it if it is idle: which are is too random to branch on.
-            let (attached, mut count) = (&self.links.attached[node.index()], self.idle.len());
-            self.idle.resize(count + attached.len(), LinkKey(0));
-            for link in attached {
-                self.idle[count] = link.key;
-                count += usize::from(self.links.is_idle(link.radios));
-            }
-            self.idle.truncate(count);
+        self.woken.sort_unstable();
+        self.woken.dedup();
+        listed.clear();
+        for node in self.woken.drain(..) {
+            let attached = self.links.attached[node.index()].iter();
+            listed.extend(attached.filter(|link| !busy[link.far_radio as usize]).map(|link| link.key));
         }
-        if !self.shuffles.is_empty() && self.woken.iter().any(|node| self.shuffles[node.index()]) {
+        if shuffles {
             let draw = mix(mix(self.run.seed) ^ self.now.0 as u64);
-            self.idle.sort_unstable_by_key(|key| mix(draw ^ key.age()));
+            listed.sort_unstable_by_key(|key| mix(draw ^ key.age()));
         } else {
-            self.idle.sort_unstable();
+            listed.sort_unstable();
         }
-        self.idle.dedup();
-        self.woken.clear();
+        listed.dedup();
+        listed
     }
 
-    #[inline]
+    #[inline(never)]
     fn purge_and_deliver(&mut self, key: LinkKey) -> Result<(), RunError> {
         let link = &self.links.all[key.index()];
         if !self.links.is_idle(link.radios) {
@@ -82,12 +110,9 @@ impl Engine<'_, '_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn relay(&mut self, key: LinkKey) -> Result<(), RunError> {
         let link = &self.links.all[key.index()];
-        if !self.links.is_idle(link.radios) {
-            return Ok(());
-        }
         if self.script.is_some() {
             let chosen = self.scripted_relay(key)?;
             return chosen.map_or(Ok(()), |(sender, offer)| self.start_transfer(key, sender, &offer));
@@ -124,7 +149,7 @@ impl Engine<'_, '_> {
     }
 
     /// Finishes the transfers that are due now, oldest link first.
-    #[inline]
+    #[inline(never)]
     pub(super) fn finish_transfers(&mut self) {
         while let Some(&Reverse(finish)) = self.finishes.peek().filter(|first| first.0.time() == self.now) {
             self.finishes.pop();
