@@ -31,7 +31,15 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(now: Time, nodes: usize, observers: Observers<'a>) -> Self {
-        Self { now, observers, stories: Vec::new(), known_to: Vec::new(), words_per_message: nodes.div_ceil(64), created: 0, sums: Sums::default() }
+        Self {
+            now,
+            observers,
+            stories: Vec::new(),
+            known_to: Vec::new(),
+            words_per_message: nodes.div_ceil(64),
+            created: 0,
+            sums: Sums::default(),
+        }
     }
 
     pub fn finish(self) -> Metrics {

@@ -8,8 +8,8 @@ use super::buffer::Slot;
 use super::candidates::{Decision, Fit};
 use super::slot_sets::{SlotSet, slots_in};
 use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal, shortlist};
-use crate::{MessageId, NodeId};
 use crate::scheme::{Acks, Outcome, Scope};
+use crate::{MessageId, NodeId};
 
 impl Node {
     /// Whether [`advance`](Self::advance), [`purge`](Self::purge) and [`next_delivery`](Self::next_delivery) are

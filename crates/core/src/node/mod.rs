@@ -116,9 +116,10 @@ impl Node {
             lapses: Lapses::default(),
             links: Vec::new(),
             link_peers: Vec::new(),
-errands: Vec::new(),
+            errands: Vec::new(),
             next_serial: 0,
-            only_delivers_and_relays: protocol.options.acks == Acks::None && !matches!(traits.memory, Memory::Received(_)),
+            only_delivers_and_relays: protocol.options.acks == Acks::None
+                && !matches!(traits.memory, Memory::Received(_)),
             traits,
             watches_buffer: router.watches_buffer(),
             learns_from_peers: router.learns_from_peers(),
@@ -196,8 +197,8 @@ errands: Vec::new(),
         self.lists.insert(List::Held, copy.message);
         self.only_delivers_and_relays &= !self.buffer().is_large();
         if self.is_linked_to(copy.destination) {
- self.add_errand(copy.destination);
-}
+            self.add_errand(copy.destination);
+        }
         if self.traits.is_spent(copy.tag) {
             self.spent.insert(copy.message.0);
         }

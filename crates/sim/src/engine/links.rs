@@ -60,15 +60,6 @@ pub(super) struct Attached {
     kind: RadioId,
 }
 
-impl Attached {
-    /// An entry of a list, or beyond its end one that sorts last.
-    #[inline(always)]
-    pub fn at(list: &[Self], position: usize) -> &Self {
-        const END: Attached = Attached { key: LinkKey(u64::MAX), far_radio: 0, other: NodeId(0), kind: RadioId(0) };
-        list.get(position).unwrap_or(&END)
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct Links {
     pub all: Vec<Link>,
@@ -136,8 +127,9 @@ impl Links {
             None => self.all.push(link),
         }
         for (near, far) in [(0, 1), (1, 0)] {
-            let attached = Attached { key: link.key, far_radio: link.radios[far], other: link.ends[far], kind: link.kind };
-self.attached[link.ends[near].index()].push(attached);
+            let attached =
+                Attached { key: link.key, far_radio: link.radios[far], other: link.ends[far], kind: link.kind };
+            self.attached[link.ends[near].index()].push(attached);
         }
     }
 

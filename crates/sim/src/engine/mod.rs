@@ -120,7 +120,7 @@ impl<'r, 'o> Engine<'r, 'o> {
             woken: Vec::new(),
             known_to: Vec::new(),
             ending: Vec::new(),
-candidate_links: Vec::new(),
+            candidate_links: Vec::new(),
             shuffles,
             kin,
             summary: SummaryCopy::default(),

@@ -1,13 +1,12 @@
 //! Who gets a link, and transfers from start to end.
 
 use std::cmp::Reverse;
-use std::hint::select_unpredictable;
 
 use muletrain_core::Time;
 use muletrain_core::node::{Context, Offer, Peer};
 use muletrain_core::random::mix;
 
-use super::links::{Attached, LinkKey, Transfer};
+use super::links::{Link, LinkKey, Transfer};
 use super::{Engine, pair};
 use crate::{EventKind, RunError};
 
@@ -22,38 +21,26 @@ impl Finish {
     }
 }
 
-/// The links of two nodes, oldest first, less those whose far end is busy. This is the usual case, as a transfer
-/// wakes two nodes, and which link comes next or is busy is too random to branch on.
-#[inline(always)]
-fn merge<'l>(first: &[Attached], second: &[Attached], busy: &[bool], listed: &'l mut Vec<LinkKey>) -> &'l [LinkKey] {
-    if listed.len() <= first.len() + second.len() {
-        listed.resize(first.len() + second.len() + 1, LinkKey(0));
-    }
-    let (listed, mut taken, mut count) = (&mut listed[..], (0, 0), 0);
-    while (taken.0 < first.len()) | (taken.1 < second.len()) {
-        let (x, y) = (Attached::at(first, taken.0), Attached::at(second, taken.1));
-        let next = select_unpredictable(x.key <= y.key, x, y);
-        // The link between the two is in both lists.
-        taken = (taken.0 + usize::from(x.key <= y.key), taken.1 + usize::from(y.key <= x.key));
-        listed[count] = next.key;
-        count += usize::from(!busy[next.far_radio as usize]);
-    }
-    &listed[..count]
-}
-
 impl Engine<'_, '_> {
     /// Goes through the idle links of the woken nodes twice: to purge and deliver, then to relay.
     #[inline(never)]
     pub(super) fn start_transfers(&mut self) -> Result<(), RunError> {
         let mut listed = std::mem::take(&mut self.candidate_links);
         let links = self.list_links(&mut listed);
-        for key in links {
-            let [a, b] = self.links.all[key.index()].nodes;
-            if !(self.nodes[a.index()].can_only_relay_to(b) & self.nodes[b.index()].can_only_relay_to(a)) {
-                self.purge_and_deliver(*key)?;
+        let (mut count, mut previous) = (0, None);
+        for position in 0..links.len() {
+            let key = links[position];
+            let Link { nodes: [a, b], radios, .. } = self.links.all[key.index()];
+            if previous.replace(key) == Some(key) || !self.links.is_idle(radios) {
+                continue;
+            }
+            links[count] = key;
+            count += 1;
+            if !(self.nodes[a.index()].can_only_relay_to(b) && self.nodes[b.index()].can_only_relay_to(a)) {
+                self.purge_and_deliver(key)?;
             }
         }
-        for key in links {
+        for key in &links[..count] {
             if self.links.is_idle(self.links.all[key.index()].radios) {
                 self.relay(*key)?;
             }
@@ -62,40 +49,40 @@ impl Engine<'_, '_> {
         Ok(())
     }
 
-    /// The links of the woken nodes, in order, less most of those that are busy.
+    /// The links of the woken nodes, in order, less most of those that are busy. One between two woken nodes comes twice.
     #[inline(always)]
-    fn list_links<'l>(&mut self, listed: &'l mut Vec<LinkKey>) -> &'l [LinkKey] {
-        let busy = &self.links.busy[..];
-        let shuffles = !self.shuffles.is_empty() && self.woken.iter().any(|node| self.shuffles[node.index()]);
-        if let [a, b] = self.woken[..]
-            && !shuffles
-        {
-            self.woken.clear();
-            return merge(&self.links.attached[a.index()], &self.links.attached[b.index()], busy, listed);
+    fn list_links<'l>(&mut self, listed: &'l mut Vec<LinkKey>) -> &'l mut [LinkKey] {
+        if self.woken.len() > 2 {
+            self.woken.sort_unstable();
+            self.woken.dedup();
         }
-        self.woken.sort_unstable();
-        self.woken.dedup();
-        listed.clear();
-        for node in self.woken.drain(..) {
-            let attached = self.links.attached[node.index()].iter();
-            listed.extend(attached.filter(|link| !busy[link.far_radio as usize]).map(|link| link.key));
+        let (busy, mut count) = (&self.links.busy[..], 0);
+        for node in &self.woken {
+            let attached = &self.links.attached[node.index()];
+            if listed.len() < count + attached.len() {
+                listed.resize(count + attached.len(), LinkKey(0));
+            }
+            // Write each link, and keep it if its far end is idle: which are is too random to branch on.
+            let listed = &mut listed[..];
+            for link in attached {
+                listed[count] = link.key;
+                count += usize::from(!busy[link.far_radio as usize]);
+            }
         }
-        if shuffles {
+        let listed = &mut listed[..count];
+        if !self.shuffles.is_empty() && self.woken.iter().any(|node| self.shuffles[node.index()]) {
             let draw = mix(mix(self.run.seed) ^ self.now.0 as u64);
             listed.sort_unstable_by_key(|key| mix(draw ^ key.age()));
         } else {
             listed.sort_unstable();
         }
-        listed.dedup();
+        self.woken.clear();
         listed
     }
 
     #[inline(never)]
     fn purge_and_deliver(&mut self, key: LinkKey) -> Result<(), RunError> {
         let link = &self.links.all[key.index()];
-        if !self.links.is_idle(link.radios) {
-            return Ok(());
-        }
         let at = Context { now: self.now, catalog: &self.catalog };
         let [a, b] = pair(&mut self.nodes, link.nodes);
         a.advance(at.now, &mut ());
@@ -110,7 +97,7 @@ impl Engine<'_, '_> {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn relay(&mut self, key: LinkKey) -> Result<(), RunError> {
         let link = &self.links.all[key.index()];
         if self.script.is_some() {
