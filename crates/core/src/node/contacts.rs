@@ -43,7 +43,7 @@ impl Node {
             self.links.push(Link::default());
             self.link_peers.resize(self.links.len().next_multiple_of(LINK_GROUP), NOBODY);
         }
-        if self.buffer().sets.addressed_to(peer) != 0 {
+        if self.buffer().is_large() || self.buffer().sets.addressed_to(peer) != 0 {
             self.add_errand(peer);
         }
         let salt = mix(self.seed ^ mix(u64::from(self.id.0) << 32 | u64::from(peer.0))) ^ now.0 as u64;

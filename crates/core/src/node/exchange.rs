@@ -6,6 +6,7 @@
 use super::backlog::Backlog;
 use super::buffer::Slot;
 use super::candidates::{Decision, Fit};
+use super::link::Link;
 use super::slot_sets::{SlotSet, slots_in};
 use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal, shortlist};
 use crate::scheme::{Acks, Outcome, Scope};
@@ -26,7 +27,10 @@ impl Node {
             return;
         }
         if self.buffer().is_large() {
-            return self.purge_many(link, peer, at, journal);
+            if self.links[link.index()].purged_at != Link::news_count(&self.lists, peer) {
+                self.purge_many(link, peer, at, journal);
+            }
+            return;
         }
         let list = &mut self.links[link.index()].shortlist;
         list.catch_up(&self.holdings.buffer.sets, &self.lists, peer);
@@ -62,8 +66,13 @@ impl Node {
             backlog.catch_up(self, &self.links[link.index()], peer, at);
         }
         let slots = backlog.take_delivered(self, self.delivered(peer));
-        self.links[link.index()].backlog = Some(backlog);
-        self.remove_delivered(slots, at, journal);
+        let state = &mut self.links[link.index()];
+        state.backlog = Some(backlog);
+        if slots.is_empty() {
+            state.purged_at = Link::news_count(&self.lists, peer);
+        } else {
+            self.remove_delivered(slots, at, journal);
+        }
     }
 
     fn learn_deliveries(&mut self, peer: &Lists, at: Context, journal: &mut impl Journal) {
@@ -96,17 +105,24 @@ impl Node {
     /// The first copy that is addressed to the peer and that the peer has not received.
     #[inline(always)]
     pub fn next_delivery(&mut self, link: LinkId, peer: &impl Peer, at: Context) -> Option<Offer> {
-        if self.buffer().is_large() {
-            return self.search_backlog(link, peer, at, |backlog, decision| backlog.best_delivery(decision));
-        }
-        if self.errands.is_empty() {
-            return None;
-        }
-        let decision = Decision::new(self, &self.links[link.index()], peer, at);
-        match shortlist::best_delivery(&decision, self.buffer().sets.addressed_to(decision.link.peer)) {
-            Fit::Yes(slot) => return Some(decision.delivery_offer(slot)),
+        let peer_id = self.links[link.index()].peer;
+        if self.errands.contains(&peer_id) { self.run_errand(link, peer, at) } else { None }
+    }
+
+    fn run_errand(&mut self, link: LinkId, peer: &impl Peer, at: Context) -> Option<Offer> {
+        let peer_id = self.links[link.index()].peer;
+        let best = if self.buffer().is_large() {
+            self.search_backlog(link, peer, at, |backlog, decision| backlog.best_delivery(decision))
+        } else {
+            let decision = Decision::new(self, &self.links[link.index()], peer, at);
+            shortlist::best_delivery(&decision, self.buffer().sets.addressed_to(peer_id))
+        };
+        match best {
+            Fit::Yes(slot) => {
+                return Some(Decision::new(self, &self.links[link.index()], peer, at).delivery_offer(slot));
+            }
             Fit::NotNow => {}
-            Fit::No => self.errands.retain(|peer| *peer != self.links[link.index()].peer),
+            Fit::No => self.errands.retain(|other| *other != peer_id),
         }
         None
     }
@@ -118,16 +134,16 @@ impl Node {
         if !self.traits.ever_relays || theirs.capacity().0 == 0 {
             return Ok(None);
         }
+        let drifts = !(self.lists.drifting().is_empty() & theirs.drifting().is_empty());
         if self.buffer().is_large() {
-            return self.search_backlog(link, peer, at, |backlog, decision| match backlog.is_relay_due(decision) {
-                true => decision.node.router.best_in_backlog(decision, backlog),
-                false => Ok(None),
-            });
+            let is_quiet = self.links[link.index()].relayed_at == Link::news_count(&self.lists, theirs);
+            let time_matters = drifts || self.traits.scope == Scope::Moment;
+            return if is_quiet && !time_matters { Ok(None) } else { self.next_relay_of_many(link, peer, at) };
         }
         let (state, sets) = (&mut self.links[link.index()], &self.holdings.buffer.sets);
         state.shortlist.catch_up(sets, &self.lists, theirs);
         let mut slots = if self.traits.scope == Scope::Moment { sets.occupied() } else { state.shortlist.to_relay };
-        if !(self.lists.drifting().is_empty() & theirs.drifting().is_empty()) {
+        if drifts {
             let drifting = self.lists.drifting().iter().chain(theirs.drifting());
             slots = drifting.fold(slots, |slots, destination| slots | sets.addressed_to(*destination));
         }
@@ -140,6 +156,17 @@ impl Node {
         let decision = Decision::new(self, &self.links[link.index()], peer, at);
         let best = self.router.best_in_shortlist(&decision, &mut slots);
         self.links[link.index()].shortlist.to_relay = slots;
+        best
+    }
+
+    #[inline(never)]
+    fn next_relay_of_many(&mut self, link: LinkId, peer: &impl Peer, at: Context) -> Outcome<Option<Offer>> {
+        let (best, is_quiet) = self.search_backlog(link, peer, at, |backlog, decision| {
+            let is_due = backlog.is_relay_due(decision);
+            let best = if is_due { decision.node.router.best_in_backlog(decision, backlog) } else { Ok(None) };
+            (best, backlog.is_out_of_relays())
+        });
+        self.links[link.index()].relayed_at = if is_quiet { Link::news_count(&self.lists, peer.lists()) } else { 0 };
         best
     }
 
@@ -176,7 +203,7 @@ impl Node {
         backlog
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn search_backlog<T>(
         &mut self,
         link: LinkId,

@@ -1,8 +1,8 @@
 //! One end of a link.
 
-use super::Offer;
 use super::backlog::Backlog;
 use super::shortlist::Shortlist;
+use super::{Lists, Offer};
 use crate::collections::BitSet;
 use crate::random::mix;
 use crate::scheme::{Options, SendOrder};
@@ -27,6 +27,10 @@ pub(super) struct Link {
     pub shortlist: Shortlist,
     /// What is worth a look, once it is large.
     pub backlog: Option<Box<Backlog>>,
+    /// The [count of news](Self::news_count) at which the backlog last had nothing to purge.
+    pub purged_at: u64,
+    /// The same, for relays.
+    pub relayed_at: u64,
     pub crossed: BitSet,
     pub contact_start: Time,
     pub carried: Bytes,
@@ -50,7 +54,7 @@ impl Link {
         } else if options.order == SendOrder::Random {
             // Draw a new order, or the same few copies would go round and round.
             self.salt = mix(self.salt);
-            self.backlog.iter_mut().for_each(|backlog| backlog.start_afresh());
+            self.restart_backlog();
         }
     }
 
@@ -59,7 +63,19 @@ impl Link {
     pub fn forget_crossings(&mut self) {
         self.crossed.clear();
         self.shortlist = Shortlist::default();
+        self.restart_backlog();
+    }
+
+    #[inline]
+    fn restart_backlog(&mut self) {
+        (self.purged_at, self.relayed_at) = (0, 0);
         self.backlog.iter_mut().for_each(|backlog| backlog.start_afresh());
+    }
+
+    /// A number above zero that rises with all news for this end of a link.
+    #[inline(always)]
+    pub fn news_count(own: &Lists, peer: &Lists) -> u64 {
+        own.own_news.count() + peer.news.count()
     }
 
     /// The place of a copy among those of equal rank. No two copies share one.

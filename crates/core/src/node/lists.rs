@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::news::{News, NewsRing};
 use super::slot_sets::FEW;
 use crate::collections::BitSet;
 use crate::scheme::Revised;
@@ -30,24 +31,7 @@ impl List {
         [Self::Held, Self::Incoming, Self::Received, Self::Acknowledged, Self::KnownDelivered, Self::Remembered];
 }
 
-/// A change that may give a link something to do. Each is only a reason to look: the lists have the last word, so
-/// news of a handle that has since been used again does no harm.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum News {
-    /// The node has a new copy, or one with new marks. Only a node that has held many says so.
-    Gained(MessageId),
-    /// The node no longer holds or remembers a message, and might take it again.
-    Lost(MessageId),
-    /// The node has learned of a delivery.
-    Delivered(MessageId),
-    /// Its knowledge of a destination has changed.
-    Estimate(NodeId),
-    /// Its knowledge of any destination may have changed.
-    Estimates,
-}
-
-/// How much news is kept while a node has held few copies, and after that. A link that has missed more starts
-/// afresh from the lists. Both are powers of two.
+/// How much news is kept while a node has held few copies, and after that.
 const NEWS_KEPT: [usize; 2] = [32, 1024];
 
 /// A node's lists. The engine lends them to the node's peers; a real node keeps one in step for each peer.
@@ -56,23 +40,19 @@ pub struct Lists {
     sets: [BitSet; List::ALL.len()],
     capacity: Bytes,
     held: usize,
-    /// A ring.
-    news: Vec<News>,
-    news_count: u64,
+    /// What matters to the peers' ends of its links.
+    pub(super) news: NewsRing,
+    /// What matters to its own ends. It is kept only once the node has held many copies.
+    pub(super) own_news: NewsRing,
     drifting: Vec<NodeId>,
 }
 
 impl Lists {
     /// The empty lists of a node with a buffer of this size.
     pub fn new(capacity: Bytes) -> Self {
-        Self {
-            sets: Default::default(),
-            capacity,
-            held: 0,
-            news: vec![News::Estimates; NEWS_KEPT[0]],
-            news_count: 0,
-            drifting: Vec::new(),
-        }
+        let mut news = NewsRing::default();
+        news.keep(NEWS_KEPT[0]);
+        Self { sets: Default::default(), capacity, held: 0, news, own_news: NewsRing::default(), drifting: Vec::new() }
     }
 
     /// The size of the node's buffer.
@@ -98,9 +78,11 @@ impl Lists {
         let new = self.sets[list as usize].insert(message.0);
         match list {
             List::Held if new => self.count_gain(message),
-            List::Received | List::Acknowledged | List::KnownDelivered if new => self.report(News::Delivered(message)),
+            List::Received | List::Acknowledged | List::KnownDelivered if new => {
+                self.news.report(News::Delivered(message))
+            }
             // A rule may act on what the peer remembers, in either direction.
-            List::Remembered if new && !self.has(List::Held, message) => self.report(News::Lost(message)),
+            List::Remembered if new && !self.has(List::Held, message) => self.news.report(News::Sendable(message)),
             _ => {}
         }
         new
@@ -109,19 +91,10 @@ impl Lists {
     #[inline(always)]
     fn count_gain(&mut self, message: MessageId) {
         self.held += 1;
-        if self.held > FEW && self.news.len() < NEWS_KEPT[1] {
-            self.keep_more_news();
+        if self.held > FEW && !self.own_news.is_kept() {
+            [&mut self.news, &mut self.own_news].into_iter().for_each(|news| news.keep(NEWS_KEPT[1]));
         }
-        if self.news.len() == NEWS_KEPT[1] {
-            self.report(News::Gained(message));
-        }
-    }
-
-    #[cold]
-    fn keep_more_news(&mut self) {
-        self.news = vec![News::Estimates; NEWS_KEPT[1]];
-        // The old news is gone, so every reader must find that it has missed too much.
-        self.news_count += 2 * NEWS_KEPT[1] as u64;
+        self.own_news.report(News::Sendable(message));
     }
 
     /// Takes a message out of a list, and tells whether it was there.
@@ -130,7 +103,7 @@ impl Lists {
         let was = self.sets[list as usize].remove(message.0);
         self.held -= usize::from(was && list == List::Held);
         if was && matches!(list, List::Held | List::Remembered) {
-            self.report(News::Lost(message));
+            self.news.report(News::Sendable(message));
         }
         was
     }
@@ -171,27 +144,8 @@ impl Lists {
     }
 
     #[inline(always)]
-    pub(super) fn report(&mut self, news: News) {
-        let position = self.news_count as usize & (self.news.len() - 1);
-        self.news[position] = news;
-        self.news_count += 1;
-    }
-
-    /// How much news there has ever been.
-    #[inline(always)]
-    pub(super) fn news_count(&self) -> u64 {
-        self.news_count
-    }
-
-    /// Whether all the news since its count was `seen` is still kept.
-    #[inline(always)]
-    pub(super) fn has_news_since(&self, seen: u64) -> bool {
-        self.news_count.wrapping_sub(seen) <= self.news.len() as u64
-    }
-
-    /// That news.
-    #[inline(always)]
-    pub(super) fn news_since(&self, seen: u64) -> impl Iterator<Item = News> {
-        (seen..self.news_count).map(|number| self.news[number as usize & (self.news.len() - 1)])
+    fn report(&mut self, news: News) {
+        self.news.report(news);
+        self.own_news.report(news);
     }
 }

@@ -23,6 +23,7 @@ mod journal;
 mod link;
 mod lists;
 mod memory;
+mod news;
 mod room;
 pub(crate) mod router;
 mod shortlist;
@@ -42,8 +43,8 @@ pub use transfer::{Offer, Purpose, Refusal};
 
 use self::buffer::Slot;
 use self::link::Link;
-use self::lists::News;
 use self::memory::Lapses;
+use self::news::News;
 use self::room::Holdings;
 use self::router::{Router, Traits};
 use crate::collections::BitSet;
@@ -92,7 +93,7 @@ pub struct Node {
     watches_buffer: bool,
     /// Whether the scheme shields copies or has its own drop order.
     has_drop_rules: bool,
-    /// Whether `errands` tells all: it neither purges nor has a memory that lapses, and its buffer is small.
+    /// Whether `errands` tells all: it neither purges nor has a memory that lapses.
     only_delivers_and_relays: bool,
     learns_from_peers: bool,
     options: Options,
@@ -195,7 +196,6 @@ impl Node {
         self.next_serial = copy.serial + 1;
         self.holdings.buffer.push(copy, at.catalog);
         self.lists.insert(List::Held, copy.message);
-        self.only_delivers_and_relays &= !self.buffer().is_large();
         if self.is_linked_to(copy.destination) {
             self.add_errand(copy.destination);
         }
@@ -237,7 +237,7 @@ impl Node {
     /// Has every link look at a held message again.
     fn draw_attention_to(&mut self, message: MessageId) {
         if self.buffer().is_large() {
-            self.lists.report(News::Gained(message));
+            self.lists.own_news.report(News::Sendable(message));
         } else {
             let sets = &mut self.holdings.buffer.sets;
             sets.mark_changed(sets.holding(message));

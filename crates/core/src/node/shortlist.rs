@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 
 use super::buffer::Slot;
 use super::candidates::{Decision, Fit, Relay};
-use super::lists::News;
+use super::news::News;
 use super::slot_sets::{SlotSet, SlotSets, slots_in};
 use super::{List, Lists};
 use crate::StoredCopy;
@@ -39,26 +39,22 @@ impl Shortlist {
         let changed = sets.changed_since(&mut self.changes_seen);
         self.to_purge |= changed;
         self.to_relay |= changed;
-        let seen = std::mem::replace(&mut self.news_seen, peer.news_count());
+        let seen = std::mem::replace(&mut self.news_seen, peer.news.count());
         if self.news_seen.wrapping_sub(seen) > NEWS_WORTH_READING {
             (self.to_purge, self.to_relay, self.to_learn) = (SlotSet::MAX, SlotSet::MAX, true);
         } else {
-            for news in peer.news_since(seen) {
-                if let News::Lost(message) = news {
-                    self.to_relay |= sets.holding(message);
-                } else {
-                    self.read(news, sets, own);
-                }
+            for news in peer.news.since(seen) {
+                self.read(news, sets, own);
             }
         }
         self.to_purge &= sets.occupied();
         self.to_relay &= sets.occupied();
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, news: News, sets: &SlotSets, own: &Lists) {
         match news {
-            News::Gained(_) | News::Lost(_) => {}
+            News::Sendable(message) => self.to_relay |= sets.holding(message),
             News::Delivered(message) => {
                 self.to_learn |= !own.has(List::KnownDelivered, message);
                 self.to_purge |= sets.holding(message);

@@ -145,13 +145,14 @@ impl Lanes {
         judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
     ) -> Outcome<()> {
         for message in self.inbox.messages.drain(..) {
-            let name = if self.by_destination { decision.at.catalog.destination(message) } else { NodeId(0) };
+            let destination = decision.at.catalog.destination(message);
+            let name = if self.by_destination { destination } else { NodeId(0) };
             if self.shut.contains(name.0) || hopeful(decision, message.index() / 64) >> (message.0 % 64) & 1 == 0 {
                 continue;
             }
             let Some(slot) = decision.node.buffer().slot_of(message) else { continue };
             let copy = decision.copy(slot);
-            if copy.destination == decision.link.peer {
+            if destination == decision.link.peer {
                 continue;
             }
             let position = *self.lane_of.get_or_insert_with(name, || self.count);

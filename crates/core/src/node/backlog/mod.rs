@@ -12,8 +12,8 @@ use self::queue::{Inbox, Queue};
 use super::buffer::Slot;
 use super::candidates::{Decision, Fit, Relay};
 use super::link::Link;
-use super::lists::News;
-use super::{Context, List, Lists, Node, Offer};
+use super::news::News;
+use super::{Context, List, Lists, Node};
 use crate::scheme::{Acks, Outcome, Rule, Scope};
 use crate::{MessageId, StoredCopy};
 
@@ -39,7 +39,7 @@ impl Backlog {
     /// Takes in what has changed at both ends since the last look.
     #[inline(always)]
     pub(super) fn catch_up(&mut self, node: &Node, link: &Link, peer: &Lists, at: Context) {
-        let counts = Some((node.lists.news_count(), peer.news_count()));
+        let counts = Some((node.lists.own_news.count(), peer.news.count()));
         if self.seen != counts {
             let seen = std::mem::replace(&mut self.seen, counts);
             self.read_news(seen, node, link, peer, at);
@@ -48,36 +48,33 @@ impl Backlog {
 
     fn read_news(&mut self, seen: Option<(u64, u64)>, node: &Node, link: &Link, peer: &Lists, at: Context) {
         let own = &node.lists;
-        let Some(seen) = seen.filter(|seen| own.has_news_since(seen.0) && peer.has_news_since(seen.1)) else {
+        let Some(seen) = seen.filter(|seen| own.own_news.has_all_since(seen.0) && peer.news.has_all_since(seen.1))
+        else {
             self.to_learn = true;
             return [&mut self.to_purge, &mut self.to_deliver, &mut self.relays.inbox]
                 .into_iter()
                 .for_each(Inbox::spill);
         };
         let purges = node.options.acks != Acks::None;
-        for (news, is_own) in [(own.news_since(seen.0), true), (peer.news_since(seen.1), false)] {
-            for news in news {
-                match (news, is_own) {
-                    (News::Gained(message), true) | (News::Lost(message), false) => {
-                        if purges && is_own && [own, peer].iter().any(|end| end.has(List::KnownDelivered, message)) {
-                            self.to_purge.add(message);
-                        }
-                        if own.has(List::Held, message) & !peer.has(List::Held, message) {
-                            self.reconsider(message, link, at);
-                        }
-                    }
-                    (News::Delivered(message), _) if purges => {
-                        self.to_learn |= !own.has(List::KnownDelivered, message);
-                        if own.has(List::Held, message) {
-                            self.to_purge.add(message);
-                        }
-                    }
-                    (News::Estimate(destination), _) => self.relays.rejudge(destination),
-                    (News::Estimates, _) => self.relays.rejudge_all(),
-                    _ => {}
+        own.own_news.since(seen.0).chain(peer.news.since(seen.1)).for_each(|news| match news {
+            News::Sendable(message) if own.has(List::Held, message) => {
+                if purges && (own.has(List::KnownDelivered, message) | peer.has(List::KnownDelivered, message)) {
+                    self.to_purge.add(message);
+                }
+                if !peer.has(List::Held, message) {
+                    self.reconsider(message, link, at);
                 }
             }
-        }
+            News::Delivered(message) if purges => {
+                self.to_learn |= !own.has(List::KnownDelivered, message);
+                if own.has(List::Held, message) {
+                    self.to_purge.add(message);
+                }
+            }
+            News::Sendable(_) | News::Delivered(_) => {}
+            News::Estimate(destination) => self.relays.rejudge(destination),
+            News::Estimates => self.relays.rejudge_all(),
+        });
     }
 
     /// Notes a message that is held here and not at the peer.
@@ -92,8 +89,11 @@ impl Backlog {
 
     /// The slots of the held messages that are set in `delivered(word index)`. Those being sent stay listed.
     pub(super) fn take_delivered(&mut self, node: &Node, delivered: impl Fn(usize) -> u64) -> Vec<Slot> {
-        self.to_purge.refill(node, &delivered);
         let mut slots = Vec::new();
+        if self.to_purge.is_empty() {
+            return slots;
+        }
+        self.to_purge.refill(node, &delivered);
         self.to_purge.messages.retain(|message| {
             let is_delivered = delivered(message.index() / 64) >> (message.0 % 64) & 1 != 0;
             slots.extend(node.buffer().slot_of(*message).filter(|_| is_delivered));
@@ -103,10 +103,7 @@ impl Backlog {
     }
 
     #[inline]
-    pub(super) fn best_delivery(&mut self, decision: &Decision) -> Option<Offer> {
-        if self.to_deliver.is_empty() && self.deliveries.first().is_none() {
-            return None;
-        }
+    pub(super) fn best_delivery(&mut self, decision: &Decision) -> Fit<Slot> {
         let addressed = decision.at.catalog.addressed_to(decision.link.peer);
         let received = decision.theirs.set(List::Received);
         if self.to_deliver.refill(decision.node, |word| addressed.word(word) & !received.word(word)) {
@@ -118,14 +115,14 @@ impl Backlog {
         while let Some(first) = self.deliveries.first() {
             if let Some(copy) = first.copy(decision) {
                 match decision.fit_delivery(copy) {
-                    Fit::Yes(()) => return Some(decision.delivery_offer(first.slot)),
+                    Fit::Yes(()) => return Fit::Yes(first.slot),
                     Fit::NotNow => self.to_deliver.messages.push(copy.message),
                     Fit::No => {}
                 }
             }
             self.deliveries.pop();
         }
-        None
+        if self.to_deliver.is_empty() { Fit::No } else { Fit::NotNow }
     }
 
     /// Whether [`best_relay`](Self::best_relay) might find anything.
@@ -138,6 +135,12 @@ impl Backlog {
             self.relays.rejudge_all();
         }
         self.relays.is_due()
+    }
+
+    /// Whether it has nothing to relay until there is news or an estimate drifts.
+    #[inline]
+    pub(super) fn is_out_of_relays(&self) -> bool {
+        !self.relays.is_due()
     }
 
     pub(super) fn best_relay<S: Rule>(
