@@ -48,7 +48,13 @@ pub(super) fn page(grid: &Grid, report: &Report, draft: &mut Draft) -> Result<St
     let mut files = BTreeSet::new();
     for (number, sweep) in study.sweeps.iter().enumerate() {
         page.section(&sweep.title);
-        page.paragraph(&format!("Run on {}.", Vec::from_iter(report.worlds[number].iter().cloned()).join("; ")));
+        // What follows the colon counts the nodes, which may differ from run to run.
+        let worlds = &report.worlds[number];
+        let kinds =
+            worlds.iter().map(|world| world.rsplit_once(": ").filter(|_| worlds.len() > 1).map_or(&**world, |it| it.0));
+        if !worlds.is_empty() {
+            page.paragraph(&format!("Run on {}.", Vec::from_iter(BTreeSet::from_iter(kinds)).join("; ")));
+        }
         if let Some(remark) = unequal_acks(grid, number) {
             page.paragraph(&remark);
         }
