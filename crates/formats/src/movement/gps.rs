@@ -40,8 +40,11 @@ fn has_metres(text: &Text) -> bool {
 
 /// Whether cells are `id,time,longitude,latitude`, and perhaps more. A flawed row counts, lest it pass for a title.
 fn is_bare_fix(cells: &[String]) -> bool {
-    let is_time =
-        |cell: &str| cell.contains(':') && cell.contains(|c: char| c.is_ascii_digit()) && cell.matches(',').count() < 2;
+    // Contact traces name nodes such as `00:09:5B:B3:E3:4E` or `bus:7`. A time has three colons at most, with its zone.
+    let is_time = |cell: &str| {
+        let has_clock = cell.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b':', b'0'..=b'9']));
+        has_clock && cell.matches(':').count() <= 3 && cell.matches(',').count() < 2
+    };
     matches!(cells, [_, time, lon, lat, ..] if is_time(time) && (is_number(lon) || is_number(lat)))
 }
 
