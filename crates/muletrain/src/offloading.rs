@@ -60,12 +60,31 @@ fn name_sites(out: &mut dyn Write, result: &Offloading, is: fn(&SiteFigures) -> 
     if names.is_empty() { Ok(()) } else { writeln!(out, "{remark}: {}.", printable(&names.join(", "))) }
 }
 
+/// Says why the schemes that go by a carrier's own past offload nothing, where carriers too seldom repeat themselves.
+fn explain_nothing(out: &mut dyn Write, results: &[(&Protocol, &Offloading)], best: &Offloading) -> io::Result<()> {
+    let idle = results.iter().filter(|(_, result)| result.total.bytes_created > 0 && result.total.bytes_offloaded == 0);
+    let names: Vec<_> = idle.map(|(scheme, _)| scheme.name()).filter(|name| matches!(*name, "far" | "hsm")).collect();
+    // If carriers do return and yet no scheme gets anything through, the cause lies elsewhere.
+    if names.is_empty() || (best.carriers_that_return > 0 && best.total.bytes_offloaded == 0) {
+        return Ok(());
+    }
+    writeln!(
+        out,
+        "Nothing is offloaded with {}: a carrier gets data only once it has met an access point, and must then meet one again.\n\
+         In the whole run, {} met one, and {} did so again.",
+        names.join(" or "),
+        counted(best.carriers_at_access_points, "carrier"),
+        grouped(best.carriers_that_return as u64),
+    )
+}
+
 pub fn write_tables(out: &mut dyn Write, results: &[(&Protocol, &Offloading)]) -> io::Result<()> {
     let most = results.iter().rev().max_by_key(|(_, result)| result.total.bytes_offloaded);
     let Some((scheme, best)) = most else { return Ok(()) };
     writeln!(out, "\nThe sites' data. What misses its deadline, or is dropped, is left for the cellular link.")?;
     let totals = results.iter().map(|(scheme, result)| row(scheme.name(), cells(&result.total)));
     show::table(out, 1, &std::iter::once(row("scheme", FIGURES)).chain(totals).collect::<Vec<_>>())?;
+    explain_nothing(out, results, best)?;
 
     let why = if results.len() > 1 { ", which offloads most (--scheme NAME shows another)" } else { "" };
     writeln!(out, "\nBy site, with {}{why}:", scheme.name())?;

@@ -16,7 +16,7 @@ pub mod traffic;
 pub use engine::{Battery, HostRules, simulate, simulate_hosts};
 pub use event::{Event, EventKind};
 pub use fault::{Fault, FaultKind, MessageFault};
-pub use metrics::{Metrics, quantile};
+pub use metrics::{Metrics, latency_figures, quantile};
 pub use network::{Network, NodeSpec, Radio, Role};
 pub use report::{Delivery, Fate, MessageReport};
 pub use run::{MAX_LIVE_MESSAGES, Observers, Run, RunError};

@@ -60,13 +60,12 @@ impl Sums {
     pub fn finish(mut self) -> Metrics {
         let mean = |sum: f64, count: u64| (count > 0).then(|| sum / count as f64);
         let delivered = self.counts.delivered;
-        self.latencies.sort_unstable();
-        let waited: i128 = self.latencies.iter().map(|latency| i128::from(latency.0)).sum();
+        let [latency_mean_s, latency_median_s, latency_p95_s] = latency_figures(&mut self.latencies);
         Metrics {
             delivery_ratio: mean(delivered as f64, self.counts.created),
-            latency_mean_s: mean(waited as f64 / 1e6, delivered),
-            latency_median_s: quantile(&self.latencies, 0.5),
-            latency_p95_s: quantile(&self.latencies, 0.95),
+            latency_mean_s,
+            latency_median_s,
+            latency_p95_s,
             overhead_ratio: mean(self.detours as f64, delivered),
             buffer_time_mean_s: mean(self.stayed_micros as f64 / 1e6, self.stays),
             hops_mean: mean(self.hops as f64, delivered),
@@ -75,9 +74,18 @@ impl Sums {
     }
 }
 
-/// A quantile of sorted spans in seconds, interpolated between neighbours as spreadsheets, R and NumPy do.
-pub fn quantile(sorted: &[Span], share: f64) -> Option<f64> {
+/// The mean, the median and the 95th percentile of latencies, in seconds. It sorts them.
+pub fn latency_figures(latencies: &mut [Span]) -> [Option<f64>; 3] {
+    latencies.sort_unstable();
+    let waited: i128 = latencies.iter().map(|latency| i128::from(latency.0)).sum();
+    let mean = (!latencies.is_empty()).then(|| waited as f64 / 1e6 / latencies.len() as f64);
+    let at = |share| quantile(latencies, share, |latency| latency.0 as f64).map(|micros| micros.round() / 1e6);
+    [mean, at(0.5), at(0.95)]
+}
+
+/// A quantile of the values of sorted items, interpolated between neighbours as spreadsheets, R and NumPy do.
+pub fn quantile<T: Copy>(sorted: &[T], share: f64, value: impl Fn(T) -> f64) -> Option<f64> {
     let position = sorted.len().checked_sub(1)? as f64 * share;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
-    Some((below + Span(((above - below).0 as f64 * position.fract()).round() as i64)).as_secs_f64())
+    let [below, above] = [position.floor(), position.ceil()].map(|at| value(sorted[at as usize]));
+    Some(below + (above - below) * position.fract())
 }

@@ -1,5 +1,6 @@
 //! The spread of a sample.
 
+use muletrain_sim::quantile;
 use serde::Serialize;
 
 /// A sample's mean and percentiles, which are interpolated between neighbours as spreadsheets do.
@@ -21,12 +22,17 @@ impl Spread {
     pub fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
         let mut values: Vec<f64> = values.collect();
         values.sort_unstable_by(f64::total_cmp);
-        let (count, min) = (values.len(), *values.first()?);
-        let [p25, median, p75, p95, max] = [0.25, 0.5, 0.75, 0.95, 1.0].map(|share| {
-            let position = (count - 1) as f64 * share;
-            let (below, above) = (values[position.floor() as usize], values[position.ceil() as usize]);
-            below + (above - below) * position.fract()
-        });
-        Some(Self { count, mean: values.iter().sum::<f64>() / count as f64, min, p25, median, p75, p95, max })
+        let (count, at) = (values.len(), |share| quantile(&values, share, |value| value));
+        let mean = values.iter().sum::<f64>() / count as f64;
+        Some(Self {
+            count,
+            mean,
+            min: at(0.0)?,
+            p25: at(0.25)?,
+            median: at(0.5)?,
+            p75: at(0.75)?,
+            p95: at(0.95)?,
+            max: at(1.0)?,
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! The planner's results, as `--json` gives them.
 
 use muletrain_core::{Span, Time};
-use muletrain_sim::{Fate, MessageReport, quantile};
+use muletrain_sim::{Fate, MessageReport, latency_figures};
 use serde::Serialize;
 
 /// What became of the sites' data in one run.
@@ -15,6 +15,10 @@ pub struct Offloading {
     pub unreached_sites: Vec<String>,
     /// Each access point, in order of name.
     pub access_points: Vec<AccessPointLoad>,
+    /// How many moving nodes ever have a link with an access point.
+    pub carriers_at_access_points: usize,
+    /// How many of those have more than one.
+    pub carriers_that_return: usize,
 }
 
 /// What became of some data. Every byte is offloaded, left for the cellular link or still on its way.
@@ -129,8 +133,7 @@ impl Sums {
         let [open, settled] = self.bytes;
         let [bytes_offloaded, bytes_cellular, bytes_underway] = [0, 1, 2].map(|at| sum(&[open[at], settled[at]]));
         let bytes_created = sum(self.bytes.as_flattened());
-        self.latencies.sort_unstable();
-        let waited: i128 = self.latencies.iter().map(|latency| i128::from(latency.0)).sum();
+        let [latency_mean_s, latency_median_s, latency_p95_s] = latency_figures(&mut self.latencies);
         Figures {
             bytes_created,
             bytes_offloaded,
@@ -138,9 +141,9 @@ impl Sums {
             bytes_underway,
             offloaded_share: share(bytes_offloaded, bytes_created),
             offloaded_share_settled: share(settled[0], sum(&settled)),
-            latency_mean_s: (!self.latencies.is_empty()).then(|| waited as f64 / 1e6 / self.latencies.len() as f64),
-            latency_median_s: quantile(&self.latencies, 0.5),
-            latency_p95_s: quantile(&self.latencies, 0.95),
+            latency_mean_s,
+            latency_median_s,
+            latency_p95_s,
         }
     }
 }

@@ -16,6 +16,8 @@ pub struct Ledger<'d> {
     hours: Vec<FxHashMap<i64, u64>>,
     /// For each node, its links with moving nodes.
     visits: Vec<u64>,
+    /// For each moving node, its links with access points.
+    calls: Vec<u64>,
     /// A union-find forest of the nodes that links join.
     parents: Vec<u32>,
 }
@@ -28,6 +30,7 @@ impl<'d> Ledger<'d> {
             sites: vec![Sums::default(); deployment.sites.len()],
             hours: vec![FxHashMap::default(); deployment.access_points.len()],
             visits: vec![0; nodes],
+            calls: vec![0; nodes],
             parents: (0..nodes as u32).collect(),
         }
     }
@@ -37,7 +40,10 @@ impl<'d> Ledger<'d> {
     pub fn see(&mut self, event: &Event) {
         let (EventKind::LinkUp, Some(peer)) = (event.kind, event.peer) else { return };
         for (node, other) in [(event.node, peer), (peer, event.node)] {
-            self.visits[node.index()] += u64::from(self.deployment.is_mobile[other.index()]);
+            if self.deployment.is_mobile[other.index()] {
+                self.visits[node.index()] += 1;
+                self.calls[other.index()] += u64::from(self.deployment.access_point_of[node.index()].is_some());
+            }
         }
         let (one, other) = (self.root(event.node), self.root(peer));
         self.parents[one.max(other) as usize] = one.min(other);
@@ -88,6 +94,8 @@ impl<'d> Ledger<'d> {
             });
         }
         let unreached_sites = sites.iter().filter(|site| !site.reached).map(|site| site.place.name.clone()).collect();
-        Offloading { total, sites, unreached_sites, access_points }
+        let [carriers_at_access_points, carriers_that_return] =
+            [1, 2].map(|least| self.calls.iter().filter(|calls| **calls >= least).count());
+        Offloading { total, sites, unreached_sites, access_points, carriers_at_access_points, carriers_that_return }
     }
 }
