@@ -53,7 +53,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 /// The same contacts and messages as external events, on stationary hosts, at 1 s steps.
 fn the_one(home: &Path, scratch: &Path, scheme: &str, infocom: &Infocom, trace: &Trace) -> Result<(Cost, String)> {
     let hosts = NodeNames::new((0..trace.nodes.len()).map(|host| host.to_string()));
-    write_file(scratch.join("contacts.txt"), |file| write_one(file, &hosts, link_events(&trace.contacts)))?;
+    write_file(scratch.join("contacts.txt"), |file| write_one(file, &hosts, &[], link_events(&trace.contacts)))?;
     let messages = read_messages(&infocom.messages, &trace.nodes, None)?;
     write_file(scratch.join("messages.txt"), |file| {
         let mut rows = messages.iter();

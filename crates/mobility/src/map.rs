@@ -33,6 +33,10 @@ pub struct Map {
     pub stops: Vec<Place>,
     /// The bus lines, with those of one name side by side.
     pub bus_lines: Vec<BusLine>,
+    /// How many more the file has, with fewer than two stops on the map.
+    pub lines_left_out: usize,
+    /// How many of the lines name no stops, and were given some.
+    pub lines_with_made_up_stops: usize,
 }
 
 /// Two stops within this many metres are one terminal.

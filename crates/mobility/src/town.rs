@@ -81,7 +81,7 @@ impl Town {
             let places = clusters.into_iter().flat_map(near).map(|(centre, spread)| self.near(centre, spread, random));
             (kind.to_owned(), places.map(point).collect())
         });
-        Map { streets: Streets::new(points, segments), projection: None, interests: interests.into(), stops, bus_lines }
+        Map { streets: Streets::new(points, segments), interests: interests.into(), stops, bus_lines, ..Map::default() }
     }
 
     /// The junction of main roads nearest to a place that is given as shares of the town's width and height.

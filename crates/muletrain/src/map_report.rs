@@ -15,7 +15,9 @@ use crate::show::{self, fixed, row};
 /// Says what a map file holds.
 pub fn inspect(file: &Path, format: Format, json: bool, out: &mut dyn Write) -> Result<(), Failure> {
     let mut notes = Notes::default();
-    let report = MapReport::of(&map::read(file, &mut notes)?);
+    let map = map::read(file, &mut notes)?;
+    map::note_bus_lines(file, &map, &mut notes);
+    let report = MapReport::of(&map);
     show::notes(&notes);
     if json {
         return Ok(show::json_line(out, &report)?);

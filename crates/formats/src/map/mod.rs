@@ -12,7 +12,7 @@ use std::path::Path;
 use muletrain_mobility::{Map, Modes};
 pub use osm::NODE_LIMIT;
 
-use crate::{Error, Notes, Result, input, text};
+use crate::{Error, Notes, Result, counted, input, text};
 
 /// The form of a map file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,4 +74,15 @@ pub fn read(path: impl AsRef<Path>, notes: &mut Notes) -> Result<Map> {
         }
     }
     elements.into_map(path, notes)
+}
+
+/// Says what became of a file's bus routes. It is apart from reading, since it matters only where they are used.
+pub fn note_bus_lines(path: &Path, map: &Map, notes: &mut Notes) {
+    let routes = |count| (count > 0).then(|| counted(count, "bus route"));
+    if let Some(routes) = routes(map.lines_left_out) {
+        notes.about(path, format!("left out {routes} with fewer than two stops on the map"));
+    }
+    if let Some(routes) = routes(map.lines_with_made_up_stops) {
+        notes.about(path, format!("made up stops along {routes} whose own are not mapped"));
+    }
 }

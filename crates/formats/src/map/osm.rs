@@ -220,16 +220,16 @@ impl Elements {
         let stop =
             |(name, id): &(String, i64)| Some(Place { name: name.clone(), point: self.point(*id, &projection)? });
         let stops = self.stops.iter().filter_map(stop).collect();
-        let (bus_lines, made_up) = self.bus_lines(&projection);
-        if bus_lines.len() < self.routes.len() {
-            let count = counted(self.routes.len() - bus_lines.len(), "bus route");
-            notes.about(file, format!("left out {count} with fewer than two stops on the map"));
-        }
-        if made_up > 0 {
-            notes
-                .about(file, format!("made up stops along {} whose own are not mapped", counted(made_up, "bus route")));
-        }
-        Ok(Map { streets: Streets::new(points, segments), projection: Some(projection), interests, stops, bus_lines })
+        let (bus_lines, lines_with_made_up_stops) = self.bus_lines(&projection);
+        Ok(Map {
+            streets: Streets::new(points, segments),
+            projection: Some(projection),
+            interests,
+            stops,
+            lines_left_out: self.routes.len() - bus_lines.len(),
+            lines_with_made_up_stops,
+            bus_lines,
+        })
     }
 }
 

@@ -29,6 +29,10 @@ pub(super) struct Builder<'a> {
     names: Vec<String>,
     by_name: FxHashMap<String, u32>,
     by_number: Vec<Option<u32>>,
+    /// The first radio that a row names.
+    radio: Option<String>,
+    /// How many rows name another.
+    on_other_radios: usize,
     pub sightings: Vec<Sighting>,
     pub has_bytes: bool,
     pub rows: usize,
@@ -37,7 +41,18 @@ pub(super) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(path: &'a Path, notes: &'a mut Notes) -> Self {
         let (names, by_name, sightings) = Default::default();
-        Self { path, notes, names, by_name, by_number: vec![None; SMALL_NUMBERS], sightings, has_bytes: false, rows: 0 }
+        Self {
+            path,
+            notes,
+            names,
+            by_name,
+            by_number: vec![None; SMALL_NUMBERS],
+            radio: None,
+            on_other_radios: 0,
+            sightings,
+            has_bytes: false,
+            rows: 0,
+        }
     }
 
     /// How many names have appeared.
@@ -93,6 +108,14 @@ impl<'a> Builder<'a> {
         true
     }
 
+    /// Takes the radio that a row names, if it does.
+    #[inline]
+    pub fn see_radio(&mut self, name: &str) {
+        if !name.is_empty() {
+            self.on_other_radios += usize::from(self.radio.get_or_insert_with(|| name.to_owned()) != name);
+        }
+    }
+
     /// Says something about the trace if there were any such cases.
     pub fn note<T: Display>(&mut self, cases: usize, remark: impl FnOnce(usize) -> T) {
         if cases > 0 {
@@ -114,6 +137,7 @@ impl<'a> Builder<'a> {
             let remedy = format!("it needs rows of `{}` between different nodes", format.layout());
             return Err(Error::new("has no contacts", remedy).in_file(self.path));
         }
+        self.note(self.on_other_radios, |_| "it names several radios, but a trace has one: all links run at --rate");
         let nodes = self.number_by_name();
         self.note_oddities(&nodes);
         let merged = merge(&mut self.sightings, nodes.len(), scan_period);

@@ -1,4 +1,4 @@
-//! Our own form: CSV with the columns `start,end,a,b`, and optionally `bytes`.
+//! Our own form: CSV with the columns `start,end,a,b`, and optionally `bytes` and `radio`.
 
 use std::io::{self, Write};
 
@@ -14,14 +14,19 @@ pub(super) const COLUMNS: [Names; 4] = [
     &["a", "node_a", "node1", "id1", "source", "from"],
     &["b", "node_b", "node2", "id2", "target", "destination", "to"],
 ];
+const RADIO: &str = "radio";
 
 pub(super) fn read(text: Text, trace: &mut Builder) -> Result<()> {
     let (mut table, [start, end, a, b]) = Table::with_header(text, COLUMNS)?;
     let (start, end) = (table.times(start)?, table.times(end)?);
     let bytes = table.column(&["bytes"]).map(|at| table.sizes(at)).transpose()?;
     trace.has_bytes = bytes.is_some();
+    let radio = table.column(&[RADIO]);
     let all_plain = table.headings().len() == 4 && start.is_in_seconds() && end.is_in_seconds();
     while let Some(row) = table.next_row()? {
+        if let Some(radio) = radio {
+            trace.see_radio(row.text(radio));
+        }
         // Sizes count only if every row has one.
         let moved = bytes.filter(|bytes| !row.text(bytes.at).is_empty()).map(|bytes| bytes.read(&row)).transpose()?;
         trace.has_bytes &= moved.is_some();
@@ -31,14 +36,21 @@ pub(super) fn read(text: Text, trace: &mut Builder) -> Result<()> {
     Ok(())
 }
 
-/// Writes contacts in our own form.
-pub fn write_csv(out: impl Write, nodes: &NodeNames, contacts: impl IntoIterator<Item = Contact>) -> io::Result<()> {
-    let mut csv = CsvWriter::new(out, &COLUMNS.map(|names| names[0]))?;
+/// Writes contacts in our own form. `radios` names the kinds of radio; if there are several, they get a column.
+pub fn write_csv(
+    out: impl Write,
+    nodes: &NodeNames,
+    radios: &[String],
+    contacts: impl IntoIterator<Item = Contact>,
+) -> io::Result<()> {
+    let several = radios.len() > 1;
+    let header: Vec<_> = COLUMNS.iter().map(|names| names[0]).chain(several.then_some(RADIO)).collect();
+    let mut csv = CsvWriter::new(out, &header)?;
     contacts.into_iter().try_for_each(|contact| {
-        csv.number(contact.start)?
-            .number(contact.end)?
-            .text(nodes.name(contact.a))?
-            .text(nodes.name(contact.b))?
-            .end_row()
+        csv.number(contact.start)?.number(contact.end)?.text(nodes.name(contact.a))?.text(nodes.name(contact.b))?;
+        if several {
+            csv.text(&radios[usize::from(contact.radio.0)])?;
+        }
+        csv.end_row()
     })
 }

@@ -69,7 +69,8 @@ fn a_clipped_way_is_not_bridged_and_routes_and_places_are_found() {
         map.streets.segments().iter().map(|segment| segment.forward).collect::<Vec<_>>(),
         [Modes::WALK | Modes::BUS; 2]
     );
-    assert!(notes.contains("parts of 1 way") && notes.contains("left out 1 bus route"), "{notes}");
+    assert!(notes.contains("parts of 1 way"), "{notes}");
+    assert_eq!((map.lines_left_out, map.lines_with_made_up_stops), (1, 0));
     assert_eq!(
         (map.stops[0].name.as_str(), map.bus_lines[0].name.as_str(), map.bus_lines[0].stops.len()),
         ("A&B", "5", 2)

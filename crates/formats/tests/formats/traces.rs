@@ -27,7 +27,7 @@ fn read_with(text: &str, options: TraceOptions) -> Result<(Trace, String)> {
 
 fn as_csv(trace: &Trace) -> String {
     let mut out = Vec::new();
-    write_csv(&mut out, &trace.nodes, trace.contacts.iter().copied()).unwrap();
+    write_csv(&mut out, &trace.nodes, &[], trace.contacts.iter().copied()).unwrap();
     String::from_utf8(out).unwrap().replace("start,end,a,b\n", "")
 }
 
@@ -101,7 +101,7 @@ fn what_is_written_reads_back() {
     let (trace, _) = read_with("start,end,a,b\n0.5,2,=x,\"b,2\"\n2,2,=x,c\n", options()).unwrap();
     assert_eq!(read_with(&format!("start,end,a,b\n{}", as_csv(&trace)), options()).unwrap().0, trace);
     let mut out = Vec::new();
-    write_one(&mut out, &trace.nodes, link_events(&trace.contacts)).unwrap();
+    write_one(&mut out, &trace.nodes, &[], link_events(&trace.contacts)).unwrap();
     assert_eq!(read_with(str::from_utf8(&out).unwrap(), options()).unwrap().0.contacts, trace.contacts);
 }
 

@@ -32,7 +32,7 @@ pub struct Contacts {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Form {
-    /// start,end,a,b
+    /// start,end,a,b, and radio if there are several
     Csv,
     /// time CONN a b up|down
     One,
@@ -52,13 +52,14 @@ impl Contacts {
         let mut count = trace.as_ref().map_or(0, |contacts| contacts.len());
         let named_one = self.out.as_ref().and_then(|path| path.extension()).is_some_and(|extension| extension == "one");
         let form = self.to.unwrap_or(if named_one { Form::One } else { Form::Csv });
+        let radios = if trace.is_some() { Vec::new() } else { scenario.settings.radio_names() };
         let mut write = |out: &mut dyn Write| match (form, &trace) {
-            (Form::Csv, Some(contacts)) => write_csv(out, &world.nodes, contacts.iter().copied()),
-            (Form::One, Some(contacts)) => write_one(out, &world.nodes, link_events(contacts)),
-            (Form::Csv, None) => write_csv(out, &world.nodes, world.stream_contacts().inspect(|_| count += 1)),
+            (Form::Csv, Some(contacts)) => write_csv(out, &world.nodes, &radios, contacts.iter().copied()),
+            (Form::One, Some(contacts)) => write_one(out, &world.nodes, &radios, link_events(contacts)),
+            (Form::Csv, None) => write_csv(out, &world.nodes, &radios, world.stream_contacts().inspect(|_| count += 1)),
             (Form::One, None) => {
                 let links = world.links.stream().inspect(|link| count += usize::from(link.change != LinkChange::Down));
-                write_one(out, &world.nodes, links)
+                write_one(out, &world.nodes, &radios, links)
             }
         };
         let Some(mut file) = file else { return Ok(write(context.out)?) };

@@ -44,9 +44,18 @@ fn bad_input_is_named_before_anything_runs() {
 }
 
 #[test]
+fn messages_that_fit_in_no_buffer_are_pointed_out() {
+    let desk = Desk::with(&[("t.csv", "start,end,a,b\n0,100,bus,roof\n")]);
+    let noted = |buffer: &str| {
+        desk.notes(&format!("run t.csv --size 1MB --buffer {buffer}")).contains("larger than the largest buffer")
+    };
+    assert!(noted("999kB") && !noted("1MB"));
+}
+
+#[test]
 fn every_command_has_an_example() {
     let desk = Desk::with(&[]);
-    for command in ["run", "inspect", "contacts", "schemes"] {
+    for command in ["run", "init", "study", "view", "inspect", "contacts", "verify", "one", "schemes"] {
         assert!(desk.output(&format!("{command} --help")).contains(&format!("\n  muletrain {command}")), "{command}");
     }
 }

@@ -104,6 +104,8 @@ fn options_that_would_do_nothing_are_refused() {
     for (arguments, expected) in [
         ("run --date 2025-03-04", "no feed is named"),
         ("run --gtfs feed --date 04/03/2025", "year first"),
+        ("run --gtfs feed --duration 3h", "no trip runs in the first 3h"),
+        ("run --sites sites.csv", "name a real place with --map or --gtfs"),
         ("run --routes 1", "--routes needs"),
         ("run --gtfs feed --max-gap 1h", "--max-gap needs"),
         ("run --movement vans.csv --sites sites.csv", "--sites needs"),
@@ -166,4 +168,39 @@ fn a_city_s_settings_as_a_file_give_the_same_run() {
     let (desk, run) = (desk(&[]), "run feed --sites sites.csv --lateness 0s..5min --duration 1d --scheme hsm");
     std::fs::write(desk.0.path().join("city.toml"), desk.output(&format!("{run} --show-settings"))).unwrap();
     assert_eq!(desk.json("run city.toml"), desk.json(run));
+}
+
+#[test]
+fn the_table_says_why_a_carrier_that_never_returns_is_no_use_to_hsm() {
+    let scenario = "ttl = '1d'
+        [[group]]
+        name = 'bus'
+        count = 1
+        movement = { model = 'route', stops = [{ x = 0, y = 0 }, { x = 1000, y = 0 }], speed = '10m/s', wait = '0s' }
+        [[group]]
+        name = 'site'
+        place.at = [{ x = 0, y = 0 }]
+        traffic = { interval = '1s', size = '1kB' }
+        [[group]]
+        name = 'ap'
+        sink = 'internet'
+        place.at = [{ x = 1000, y = 0 }]";
+    let desk = desk(&[("s.toml", scenario)]);
+    let table = |duration: &str| desk.output(&format!("run s.toml --scheme hsm,epidemic --duration {duration}"));
+    let once = table("150s");
+    assert!(once.contains("Nothing is offloaded with hsm:") && once.contains("1 carrier met one, and 0 did"), "{once}");
+    assert!(!table("350s").contains("Nothing is offloaded"));
+}
+
+#[test]
+fn a_map_s_bus_routes_are_remarked_on_only_where_they_are_used() {
+    let map = "<osm version='0.6'><node id='1' lat='46.0' lon='11.0'/><node id='2' lat='46.05' lon='11.01'/>
+        <way id='1'><nd ref='1'/><nd ref='2'/><tag k='highway' v='primary'/></way>
+        <relation id='1'><tag k='route' v='bus'/></relation></osm>";
+    let own = "duration = '1h'\nmap.file = 'm.osm'\ngroup = [{ name = 'buses', movement.model = 'route' },
+        { name = 'masts', place.at = [{ lat = 46.0, lon = 11.0 }, { lat = 46.05, lon = 11.01 }] }]";
+    let desk = desk(&[("m.osm", map), ("own.toml", own)]);
+    let remarked = |arguments| desk.notes(arguments).contains("left out 1 bus route");
+    assert!(remarked("inspect m.osm") && remarked("contacts own.toml"));
+    assert!(!remarked("contacts --map m.osm --gtfs feed --duration 12h"));
 }

@@ -44,3 +44,40 @@ fn a_full_disk_is_a_failure_but_not_bad_input() {
         assert!(String::from_utf8_lossy(&output.stderr).contains("cannot be written"), "{arguments}");
     }
 }
+
+#[test]
+fn several_radios_are_told_apart() {
+    let scenario = "duration = '100s'
+        [[group]]
+        name = 'bus'
+        count = 1
+        movement = { model = 'route', stops = [{ x = 0, y = 0 }, { x = 1000, y = 0 }], speed = '10m/s', wait = '0s' }
+        radio = [{ name = 'main' }, { name = 'long range', range = '300m' }]
+        [[group]]
+        name = 'mast'
+        place.at = [{ x = 500, y = 0 }]
+        range = '1km'
+        radio = [{ name = 'long range' }, { name = 'main' }]";
+    let desk = Desk::with(&[("s.toml", scenario)]);
+    for file in ["c.csv", "c.one"] {
+        desk.output(&format!("contacts s.toml --out {file}"));
+        assert!(desk.notes(&format!("contacts {file}")).contains("names several radios"), "{file}");
+    }
+    let csv = desk.read("c.csv");
+    let past_times: Vec<_> = csv.lines().filter_map(|line| line.splitn(3, ',').last()).collect();
+    assert_eq!(past_times, ["a,b,radio", "bus1,mast1,long range", "bus1,mast1,main"]);
+    let one = desk.read("c.one");
+    assert!(one.contains(" CONN 0 1 up long_range\n") && one.contains(" CONN 0 1 down main\n"), "{one}");
+}
+
+#[test]
+fn a_trace_whose_names_have_colons_is_not_taken_for_gps_fixes() {
+    for row in [
+        "02:00:00:00:00:01 02:00:00:00:00:02 08:00:00 500000 70.1 40.2 true\n",
+        "02:00:00:00:00:01 02:00:00:00:00:02 10 20\n",
+        "bus:1 bus:2 10 20\n",
+    ] {
+        let desk = Desk::with(&[("3012007", row)]);
+        assert_eq!(desk.output("contacts 3012007"), desk.output("contacts --contacts 3012007"), "{row}");
+    }
+}

@@ -47,6 +47,14 @@ impl Desk {
         json_lines(&mut self.command(arguments))
     }
 
+    /// The standard error of a command that must succeed.
+    fn notes(&self, arguments: &str) -> String {
+        let Output { status, stderr, .. } = self.command(arguments).output().unwrap();
+        let stderr = String::from_utf8(stderr).unwrap();
+        assert!(status.success(), "{arguments}: {stderr}");
+        stderr
+    }
+
     /// The standard error of a command that must be refused as bad input.
     fn refusal(&self, arguments: &str) -> String {
         let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();

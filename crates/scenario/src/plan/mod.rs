@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 
 use muletrain_core::{Message, NodeId, Protocol, Registry, Span, Time};
 use muletrain_formats::{Notes, Result};
-use muletrain_sim::{Fault, Metrics, Network, Observers, Run, RunError, simulate};
+use muletrain_sim::{Fault, Metrics, Network, Observers, Role, Run, RunError, simulate};
 
 use self::network::Equipment;
 use self::traffic::Workload;
@@ -57,7 +57,22 @@ impl<'w> Plan<'w> {
             return Err(scenario.error(key, problem, "shorten --warm-up or --cool-down, or lengthen the run"));
         }
         workload.check_period(scenario, world, start, end, notes)?;
-        Ok(Self { world, schemes, start, end, counted, faults: Vec::new(), seed: settings.seed, equipment, workload })
+        let plan =
+            Self { world, schemes, start, end, counted, faults: Vec::new(), seed: settings.seed, equipment, workload };
+        plan.note_oversized(notes);
+        Ok(plan)
+    }
+
+    /// Says so if one of the first messages fits in no buffer, which the results alone would leave a riddle.
+    fn note_oversized(&self, notes: &mut Notes) {
+        const SAMPLE: usize = 1000;
+        let relays = self.equipment.network.nodes.iter().filter(|node| node.role == Role::Relay);
+        if let Some(room) = relays.map(|node| node.buffer).max()
+            && self.messages().take(SAMPLE).any(|message| message.size > room)
+        {
+            notes
+                .say(format!("some messages are larger than the largest buffer, of {room}, so no node can carry them"));
+        }
     }
 
     /// The nodes, running `scheme` unless their group has its own.

@@ -191,7 +191,10 @@ impl<'a> Stage<'a> {
                 Error::new(format!("{given} is off the map, and looks swapped"), "swap the latitude and the longitude")
             }
             _ if valid.is_none() => Error::new(format!("{given} is not on the Earth"), "give both in degrees"),
-            None => Error::new("the map is in metres, with no latitude or longitude", "give `x` and `y`"),
+            None => Error::new(
+                "the map is in metres, with no latitude or longitude",
+                "give `x` and `y`, or name a real place with --map or --gtfs",
+            ),
             Some(projection) => {
                 let (middle, km) = (projection.centre(), projection.centre().distance(given) / 1e3);
                 let problem = format!("{given} is off the map, {km:.0} km from its middle at {middle}");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use muletrain_core::units::{Between, Speed};
 use muletrain_core::{Span, suggest};
-use muletrain_formats::{Result, counted, quoted};
+use muletrain_formats::{Result, counted, map, quoted};
 use muletrain_mobility::models::{self, Fixed, Routes, Turn};
 use muletrain_mobility::{Modes, Point};
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,9 @@ pub struct Route {
 impl Route {
     /// The stops of the chosen bus lines.
     fn bus_lines(&self, group: &Group, stage: &mut Stage) -> Result<Vec<Vec<Point>>> {
+        if let Some(file) = &stage.scenario.settings.map.file {
+            map::note_bus_lines(file, &stage.map, stage.notes);
+        }
         let all = stage.map.round_trips();
         let named = |name: &String| match all.iter().find(|line| line.name == *name) {
             Some(line) => Ok(line.stops.clone()),
@@ -76,7 +79,10 @@ impl Route {
             }
         };
         if lines.is_empty() && self.file.is_none() && self.lines.is_none() && group.count.is_none() {
-            stage.notes.say(format!("the map has no bus routes, so the group {} is empty", quoted(&group.name)));
+            stage.notes.say(format!(
+                "the map has no bus routes, so the group {} is empty; --gtfs adds a timetable's buses",
+                quoted(&group.name)
+            ));
             return Ok(Crew::moving(group, 0, Fixed { places: Vec::new() }));
         }
         let network = if stage.map.streets.segments().is_empty() { None } else { Some(stage.network(&key, mode)?) };

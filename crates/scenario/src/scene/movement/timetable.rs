@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Crew, Stage};
-use crate::scene::Transit;
+use crate::scene::{Transit, day_name};
 use crate::settings::{Group, List, Written};
 
 /// Which vehicles are equipped: by default all. `routes` or `vehicles` narrows that, and then `share`, or the group's
@@ -51,6 +51,11 @@ impl Timetabled {
             return Err(stage.error(group, "movement", "there is no timetable", "name a feed with `timetable.file`"));
         };
         let (fleet, seed) = (transit.fleet.clone(), stage.scenario.settings.seed);
+        if fleet.vehicles().is_empty() {
+            let (span, day) = (stage.run.end - stage.run.start, day_name(transit.first_day));
+            let problem = format!("no trip runs in the first {span} of {day}, as a run starts at midnight");
+            return Err(stage.scenario.error("duration", problem, "lengthen it"));
+        }
         let mut vehicles = self.on_routes(group, stage, transit)?;
         // Stops count before any vehicles are picked, so that picking others moves no site or access point.
         let mut known = FxHashMap::default();
