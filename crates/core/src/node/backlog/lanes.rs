@@ -117,6 +117,7 @@ impl Lanes {
             self.doubtful.clear();
             self.doubtful.extend(0..self.count);
         }
+        let mut reopened = Vec::new();
         for lane in self.doubtful.drain(..) {
             let lane = &mut self.lanes[lane];
             let (verdict, rank) = judge(&lane.sample)?;
@@ -131,9 +132,14 @@ impl Lanes {
             } else {
                 // What the old verdict turned away may now be wanted.
                 self.shut.remove(destination.0);
-                let addressed = decision.at.catalog.addressed_to(destination);
-                self.inbox.add_all(decision.node, |word| addressed.word(word) & hopeful(decision, word));
+                reopened.push(decision.at.catalog.addressed_to(destination));
             }
+        }
+        if !reopened.is_empty() {
+            self.inbox.add_all(decision.node, |word| match reopened.iter().fold(0, |any, set| any | set.word(word)) {
+                0 => 0,
+                addressed => addressed & hopeful(decision, word),
+            });
         }
         Ok(())
     }
