@@ -156,7 +156,7 @@ impl Knowledge for History {
     }
 
     fn on_contact_start(&mut self, peer: NodeId, now: Time) -> Outcome<Revised> {
-        if self.samples.get(peer).is_some() {
+        if self.forecasts.0.get(peer).is_some_and(|known| known.first_contact_start.is_none()) {
             return Ok(Revised::Nothing);
         }
         // Without this, a gateway whose link never goes down would look useless.

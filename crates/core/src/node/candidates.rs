@@ -97,7 +97,8 @@ impl<'a> Decision<'a> {
 
     /// Whether no open transfer and no lack of room is in the way of a relay.
     #[inline(always)]
-    pub(super) fn can_start(&self, copy: &StoredCopy, relay: &Relay) -> bool {
+    pub(super) fn can_start(&self, relay: &Relay) -> bool {
+        let copy = self.copy(relay.slot);
         let (tag, asked, mut room) = self.room.get();
         // Less than was asked for is all that there is. Otherwise there may be more.
         if tag != relay.given || (room >= asked && room < copy.size) {
@@ -112,7 +113,7 @@ impl<'a> Decision<'a> {
     pub(super) fn fit_relay<S: Rule>(&self, scheme: &S, slot: Slot, verdict: S::Verdict) -> Fit<Relay> {
         match self.wish(scheme, slot, verdict) {
             None => Fit::No,
-            Some(relay) if self.can_start(self.copy(slot), &relay) => Fit::Yes(relay),
+            Some(relay) if self.can_start(&relay) => Fit::Yes(relay),
             Some(_) => Fit::NotNow,
         }
     }

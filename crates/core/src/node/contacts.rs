@@ -37,7 +37,10 @@ impl Node {
     /// A link to `peer` comes up. Tags and notes only cross it if the peer runs the same scheme.
     #[inline]
     pub fn link_up(&mut self, peer: NodeId, same_scheme: bool, now: Time) -> Outcome<NewLink> {
-        let ongoing = self.link_to(peer).map(|other| other.contact_start);
+        let ongoing = self.link_to(peer).map(|other| {
+            other.has_overlapped = true;
+            other.contact_start
+        });
         let position = self.link_peers.iter().position(|peer| *peer == NOBODY).unwrap_or(self.link_peers.len());
         if position == self.links.len() {
             self.links.push(Link::default());
@@ -49,6 +52,7 @@ impl Node {
         let salt = mix(self.seed ^ mix(u64::from(self.id.0) << 32 | u64::from(peer.0))) ^ now.0 as u64;
         self.link_peers[position] = peer;
         self.links[position].open(peer, same_scheme, ongoing.unwrap_or(now), salt);
+        self.links[position].has_overlapped = ongoing.is_some();
         if ongoing.is_none() {
             let revised = self.router.on_contact_start(peer, now)?;
             self.revise(revised);
@@ -62,7 +66,7 @@ impl Node {
         self.link_peers[link.index()] = NOBODY;
         let link = &self.links[link.index()];
         let contact = PastContact { peer: link.peer, start: link.contact_start, end: now, carried: link.carried };
-        match self.link_to(contact.peer) {
+        match if link.has_overlapped { self.link_to(contact.peer) } else { None } {
             Some(other) => other.carried += contact.carried,
             None => {
                 self.errands.retain(|peer| *peer != contact.peer);

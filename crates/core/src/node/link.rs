@@ -23,6 +23,8 @@ impl LinkId {
 pub(super) struct Link {
     pub peer: NodeId,
     pub same_scheme: bool,
+    /// Whether another link to the peer has been up at the same time.
+    pub has_overlapped: bool,
     /// What is worth a look, while the buffer is small.
     pub shortlist: Shortlist,
     /// What is worth a look, once it is large.

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::buffer::Slot;
+use super::slot_sets::slots_in;
 use super::transfer::Outgoing;
 use super::{Buffer, Context, Journal, Node, Removal};
 use crate::scheme::{Estimator, Holder, Need, Outcome, Rank};
-use crate::{Bytes, MessageId, Time};
+use crate::{Bytes, MessageId, StoredCopy, Time};
 
 /// A buffer with the claims that open transfers have on it.
 #[derive(Clone, Debug)]
@@ -40,14 +41,18 @@ impl Holdings {
         self.outgoing.iter().any(|open| open.offer.message == message)
     }
 
+    /// The function that tells which copies may not be dropped.
+    #[inline(always)]
+    fn stays(&self, scheme: &impl Estimator, need: Need, now: Time) -> impl Fn(&StoredCopy) -> bool {
+        let shield = scheme.shield(need, now);
+        move |copy| shield.as_ref().is_some_and(|shields| shields(copy)) | self.is_sending(copy.message)
+    }
+
     /// The copies that may be dropped, in the order of the `drop` option.
     #[inline]
     fn droppable(&self, scheme: &impl Estimator, need: Need, now: Time) -> impl Iterator<Item = Slot> {
-        let shield = scheme.shield(need, now);
-        self.buffer.in_drop_order().filter(move |slot| {
-            let copy = self.buffer.copy(*slot);
-            !shield.as_ref().is_some_and(|shields| shields(copy)) && !self.is_sending(copy.message)
-        })
+        let stays = self.stays(scheme, need, now);
+        self.buffer.in_drop_order().filter(move |slot| !stays(self.buffer.copy(*slot)))
     }
 
     /// Takes copies until there is room for `size` or none is left, and gives the room that there then is.
@@ -64,6 +69,11 @@ impl Holdings {
 
     #[inline]
     pub(super) fn room_for(&self, scheme: &impl Estimator, size: Bytes, need: Need, now: Time) -> Bytes {
+        if !self.buffer.is_large() {
+            let stays = self.stays(scheme, need, now);
+            let copies = slots_in(self.buffer.sets.occupied()).map(|slot| self.buffer.copy(slot));
+            return self.room_beside(Bytes(copies.map(|copy| copy.size.0 * u64::from(stays(copy))).sum()));
+        }
         let mut droppable = self.droppable(scheme, need, now);
         self.take_until_room(size, || droppable.next())
     }

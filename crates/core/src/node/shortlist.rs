@@ -87,14 +87,15 @@ pub(super) fn best_relay<S: Rule>(
     scheme: &S,
     mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
 ) -> Outcome<Option<Relay>> {
-    // The favourite can nearly always start, so that is asked of the others only if it cannot.
-    match favourite(decision, slots, scheme, &mut judge, |_, _| true)? {
-        Some((slot, relay)) if !decision.can_start(decision.copy(slot), &relay) => {
-            let best = favourite(decision, slots, scheme, &mut judge, |copy, relay| decision.can_start(copy, relay))?;
-            Ok(best.map(|(_, relay)| relay))
+    // Unless the scheme has its own rules for dropping, the favourite can nearly always start. Then that need not
+    // be asked of the others.
+    if !decision.node.has_drop_rules {
+        let best = favourite(decision, slots, scheme, &mut judge, |_| true)?;
+        if best.is_none_or(|relay| decision.can_start(&relay)) {
+            return Ok(best);
         }
-        best => Ok(best.map(|(_, relay)| relay)),
     }
+    favourite(decision, slots, scheme, &mut judge, |relay| decision.can_start(relay))
 }
 
 /// The first that the rule wants relayed and that `allowed` lets through.
@@ -104,8 +105,8 @@ fn favourite<S: Rule>(
     slots: &mut SlotSet,
     scheme: &S,
     judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
-    allowed: impl Fn(&StoredCopy, &Relay) -> bool,
-) -> Outcome<Option<(Slot, Relay)>> {
+    allowed: impl Fn(&Relay) -> bool,
+) -> Outcome<Option<Relay>> {
     let (mut best, mut best_key, mut last, mut wanted) = ((0, S::Verdict::ALL[0]), u128::MAX, None, 0);
     for slot in slots_in(*slots) {
         let copy = decision.copy(slot);
@@ -120,10 +121,10 @@ fn favourite<S: Rule>(
         let wish = decision.wish(scheme, slot, verdict);
         wanted |= u64::from(wish.is_some()) << slot;
         let key = u128::from(rank.key()) << 64 | u128::from(decision.place(copy));
-        let is_better = (key < best_key) & wish.is_some_and(|relay| allowed(copy, &relay));
+        let is_better = (key < best_key) & wish.is_some_and(|relay| allowed(&relay));
         best = select_unpredictable(is_better, (slot, verdict), best);
         best_key = select_unpredictable(is_better, key, best_key);
     }
     *slots = wanted;
-    Ok(if best_key == u128::MAX { None } else { decision.wish(scheme, best.0, best.1).map(|relay| (best.0, relay)) })
+    Ok(if best_key == u128::MAX { None } else { decision.wish(scheme, best.0, best.1) })
 }
