@@ -73,9 +73,11 @@ impl Radios {
             if position >= KIND_LIMIT {
                 return Err(name.error(format!("there are more than {KIND_LIMIT} kinds of interface"), "give fewer"));
             } else if all.iter().any(|(kind, _)| *kind == radio) {
-                return Err(
-                    name.error("the group has this interface twice, so a host would link to itself", "remove one")
+                settings.note(
+                    &name,
+                    "repeats an interface, which counts once here; in The ONE each host would link to itself",
                 );
+                continue;
             }
             all.push((radio, rate));
             reaches.extend((range.0 > 0).then_some(Reach { radio, range, setup: Span::ZERO }));

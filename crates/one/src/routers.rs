@@ -58,10 +58,22 @@ const ROUTERS: &[(&str, Translation)] = &[
         "SprayAndWaitRouter",
         ("spray-and-wait", true, &[Number("nrofCopies", "tickets"), Flag("binaryMode", "spray", ["source", "binary"])]),
     ),
-    // Its MaxProp sends a message to a peer only once.
+    // Its MaxProp never sends a peer the same message twice, though that peer may get it again from another.
+    // Its ties fall in the order of a hash table, which is much the same at every host.
     (
         "MaxPropRouter",
-        ("maxprop", false, &[Number("alpha", "weight"), Number("probSetMaxSize", "peers"), Preset("resend", "false")]),
+        (
+            "maxprop",
+            false,
+            &[
+                Number("alpha", "weight"),
+                Number("probSetMaxSize", "peers"),
+                Preset("resend", "false"),
+                Preset("memory", "none"),
+                Preset("ties", "fixed"),
+                Preset("idle_contacts", "skipped"),
+            ],
+        ),
     ),
     ("FirstContactRouter", ("first-contact", false, &[])),
     ("DirectDeliveryRouter", ("direct", true, &[])),
@@ -91,10 +103,10 @@ pub(crate) struct Router {
     pub ttl: Option<u32>,
 }
 
-/// A class's name without its package.
+/// A class's name without its package, unless that is one of the fork's for publishing and subscribing.
 fn unqualified(value: &Value) -> Value {
     let mut bare = value.clone();
-    bare.text.drain(..value.text.rfind('.').map_or(0, |dot| dot + 1));
+    bare.text.drain(..value.text.rfind('.').filter(|_| !value.text.contains("pubsub")).map_or(0, |dot| dot + 1));
     bare
 }
 
@@ -159,6 +171,9 @@ impl Router {
         }
         protocol.options.rules = Rules {
             keep_after_delivery: keeps_copy && !deletes,
+            overfill: true,
+            shuffle_each_second: true,
+            relay_needs_a_minute: true,
             destination_makes_room: true,
             forget_delivering: learns_from_destination,
         };
@@ -186,8 +201,7 @@ fn lifetime(group: &Scope) -> Result<Option<u32>> {
     let Some(value) = group.get("msgTtl").filter(|value| value.text != "-1") else { return Ok(None) };
     let minutes = value.count_up_to(TTL_LIMIT)?;
     if minutes <= 1 {
-        let problem = "The ONE counts only the whole minutes that are left, so no message would ever be relayed";
-        return Err(value.error(problem, "give 2 minutes or more, or -1 for no limit"));
+        group.settings.note(&value, "lets no message be relayed, as only the whole minutes that are left count");
     }
     Ok(Some(minutes as u32))
 }

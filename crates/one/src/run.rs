@@ -48,7 +48,7 @@ impl<'s> Ready<'s> {
         if let Some(first) = too_large.first() {
             let (count, name) = (counted(too_large.len(), "message"), quoted(&first.id.to_string()));
             notes.say(format!(
-                "{count}, such as {name}, will not fit in the bufferSize of the source, and count as dropped at once"
+                "{count}, such as {name}, are larger than the bufferSize of their source, and no host with a buffer that small will take them"
             ));
         }
         Ok(Self {
@@ -90,7 +90,7 @@ impl<'s> Ready<'s> {
             destination: if to == from { NodeId(setup.hosts.len() as u32) } else { to },
             size: size.max(Bytes(1)),
             created,
-            expires: ttl.map_or(setup.end + Span::DAY, |minutes| setup.rules.expiry(created, minutes)),
+            expires: ttl.map_or(setup.end + Span::DAY, |minutes| created + Span::MINUTE * minutes.max(1).into()),
         }
     }
 

@@ -6,7 +6,7 @@ use super::buffer::Slot;
 use super::link::Link;
 use super::{Context, List, Lists, Node, Offer, Peer, Purpose};
 use crate::scheme::{Action, Encounter, Holder, Knowledge, Listed, Outcome, Rule};
-use crate::{Bytes, Note, StoredCopy, Tag};
+use crate::{Bytes, Note, Span, StoredCopy, Tag};
 
 /// One choice of what to send on a link.
 pub(crate) struct Decision<'a> {
@@ -64,6 +64,11 @@ impl<'a> Decision<'a> {
         if !is_due || self.theirs.has(List::Received, copy.message) {
             return Fit::No;
         }
+        if self.node.options.rules.destination_makes_room
+            && self.peer.room_for(copy.size, Tag::default(), self.at) < copy.size
+        {
+            return Fit::NotNow;
+        }
         if self.is_under_way(copy) { Fit::NotNow } else { Fit::Yes(()) }
     }
 
@@ -91,6 +96,11 @@ impl<'a> Decision<'a> {
             Action::HandOver { given } => (None, given),
             Action::Skip => (None, Tag::default()),
         };
+        if self.node.options.rules.relay_needs_a_minute
+            && self.at.catalog[copy.message].expires - self.at.now < Span::MINUTE
+        {
+            return None;
+        }
         let given = if self.link.same_scheme { given } else { Tag::default() };
         ((action != Action::Skip) & (copy.size <= self.theirs.capacity())).then_some(Relay { slot, kept, given })
     }

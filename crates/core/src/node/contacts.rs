@@ -5,7 +5,7 @@ use std::any::Any;
 use super::{Link, LinkId, Node};
 use crate::random::mix;
 use crate::scheme::{Outcome, PastContact, Table};
-use crate::{NodeId, Time};
+use crate::{Bytes, NodeId, Time};
 
 /// The peer of a link that is down.
 const NOBODY: NodeId = NodeId(u32::MAX);
@@ -58,6 +58,11 @@ impl Node {
             self.revise(revised);
         }
         Ok(NewLink { id: LinkId(position as u32), starts_contact: ongoing.is_none() })
+    }
+
+    /// Counts the bytes of a transfer that was cut short among those that a link has carried.
+    pub fn count_carried(&mut self, link: LinkId, bytes: Bytes) {
+        self.links[link.index()].carried += bytes;
     }
 
     /// A link goes down. Its transfers must have ended.

@@ -6,7 +6,7 @@ use super::{Lists, Offer};
 use crate::collections::BitSet;
 use crate::random::mix;
 use crate::scheme::{Options, SendOrder};
-use crate::{Bytes, NodeId, Time};
+use crate::{Bytes, NodeId, Span, Time};
 
 /// A link that is up, at one of its ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -37,6 +37,8 @@ pub(super) struct Link {
     pub contact_start: Time,
     pub carried: Bytes,
     salt: u64,
+    /// The second in which the salt was last drawn, under a rule that asks.
+    drawn: i64,
 }
 
 impl Link {
@@ -49,11 +51,17 @@ impl Link {
     }
 
     #[inline(always)]
-    pub fn count_crossing(&mut self, offer: &Offer, options: &Options) {
+    pub fn count_crossing(&mut self, offer: &Offer, options: &Options, now: Time) {
         self.carried += offer.size;
         if !options.resend {
             self.crossed.insert(offer.message.0);
         } else if options.order == SendOrder::Random {
+            if options.rules.shuffle_each_second {
+                let second = (now + Span(Span::SECOND.0 / 2)).0 / Span::SECOND.0;
+                if std::mem::replace(&mut self.drawn, second) == second {
+                    return;
+                }
+            }
             // Draw a new order, or the same few copies would go round and round.
             self.salt = mix(self.salt);
             self.restart_backlog();

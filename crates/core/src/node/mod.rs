@@ -154,7 +154,9 @@ impl Node {
             return Ok(true);
         }
         let size = at.catalog[message].size;
-        if !self.make_room(size, Need::Creation, at, journal)? {
+        if self.options.rules.overfill {
+            self.shed(size, at, journal)?;
+        } else if !self.make_room(size, Need::Creation, at, journal)? {
             return Ok(false);
         }
         let mut copy = StoredCopy { tag: self.traits.first_tag, ..self.arriving(message, size, at) };

@@ -137,6 +137,18 @@ impl Node {
         Ok(true)
     }
 
+    /// Makes room as The ONE does: drops copies until `size` fits or none may go, even if that is in vain.
+    #[inline]
+    pub fn shed(&mut self, size: Bytes, at: Context, journal: &mut impl Journal) -> Outcome<()> {
+        let Holdings { buffer, reserved, .. } = &self.holdings;
+        if size <= buffer.capacity() && buffer.used() + *reserved + size > buffer.capacity() {
+            let (mut victims, need) = (Vec::new(), Need::Relay(Default::default()));
+            self.router.plan_room(&self.holdings, (size.max(Bytes(1)), need), at, &mut victims)?;
+            victims.into_iter().for_each(|slot| self.remove(slot, Removal::Dropped, at, journal));
+        }
+        Ok(())
+    }
+
     #[inline(never)]
     fn make_room_by_scheme(
         &mut self,

@@ -111,7 +111,7 @@ impl Node {
         if !self.abandon(offer, at) {
             return;
         }
-        self.links[link.index()].count_crossing(offer, &self.options);
+        self.links[link.index()].count_crossing(offer, &self.options, at.now);
         if self.is_destination_of(offer, at) {
             self.enlist(List::Received, offer.message, at.now, journal);
             self.enlist(List::KnownDelivered, offer.message, at.now, journal);
@@ -136,7 +136,7 @@ impl Node {
     #[inline(always)]
     pub fn confirm(&mut self, link: LinkId, message: MessageId, at: Context, journal: &mut impl Journal) {
         let Some(Outgoing { offer, slot }) = self.settle(message, journal) else { return };
-        self.links[link.index()].count_crossing(&offer, &self.options);
+        self.links[link.index()].count_crossing(&offer, &self.options, at.now);
         self.remember_passing(message, at, journal);
         match offer.purpose {
             Purpose::Copy(tag, note) => self.keep(slot, (tag, note), at, journal),

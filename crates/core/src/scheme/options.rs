@@ -47,8 +47,14 @@ pub enum DropOrder {
 pub struct Rules {
     /// The sender keeps its copy after delivering it.
     pub keep_after_delivery: bool,
-    /// The destination makes room for a message, although it never stores it.
+    /// A new message is stored whether or not room can be made. The scheme shields copies from it as from a relay.
+    pub overfill: bool,
+    /// The destination makes room for a message, although it never stores it, and refuses it if it cannot.
     pub destination_makes_room: bool,
+    /// A message with less than a minute to live is still delivered, but no longer relayed.
+    pub relay_needs_a_minute: bool,
+    /// A random order holds until the clock, rounded, shows the next second.
+    pub shuffle_each_second: bool,
     /// The sender does not list what it delivered, so only the destination can tell others to purge it.
     pub forget_delivering: bool,
 }

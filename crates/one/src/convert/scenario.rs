@@ -111,7 +111,7 @@ fn moving(setup: &Setup, path: &std::path::Path) -> Result<Settings> {
 
 fn lifetime(setup: &Setup, source: NodeId) -> Span {
     let minutes = setup.group_of(source.index()).router.ttl;
-    minutes.map_or(setup.end - Time::ZERO + Span::DAY, |minutes| Span::MINUTE * minutes.into())
+    minutes.map_or(setup.end - Time::ZERO + Span::DAY, |minutes| Span::MINUTE * minutes.max(1).into())
 }
 
 /// A generator as generated traffic, if there is such traffic.

@@ -61,6 +61,7 @@ pub(super) fn convert(runs: &[(usize, Settings)]) -> Result<String, Error> {
             let vary = table(vec![("seed", seed(run))]);
             Ok(table(vec![
                 ("name", format!("run-{number}").into()),
+                ("together", vec!["seed"].into()),
                 ("vary", vary),
                 ("scenario", Value::try_from(run)?),
             ]))

@@ -57,6 +57,9 @@ impl Files {
                 };
                 Error::new(problem, remedy).in_file(&entry.origin.file).at_line(entry.origin.line)
             }
+            None if self.paths[0].as_os_str() == super::DEFAULTS => {
+                Error::new(problem, "set it").in_file(&self.paths[self.paths.len() - 1])
+            }
             None => Error::new(problem, format!("set it, or run in the folder that has your {}", super::DEFAULTS))
                 .in_file(&self.paths[self.paths.len() - 1]),
         }

@@ -1,15 +1,16 @@
 //! Who gets a link in The ONE. A host takes part in one transfer at a time, on whichever radio. Hosts act only at
 //! updates, each in its turn, and a sender's turn comes as it finishes, so it keeps the link while it has more to send.
 
+use std::any::Any;
 use std::ops::Range;
 
-use muletrain_core::node::{Context, Peer};
+use muletrain_core::node::{Context, LinkId, Lists, Node, Offer, Peer};
 use muletrain_core::random::mix;
-use muletrain_core::scheme::Acks;
-use muletrain_core::{LinkChange, LinkEvent, Message, NodeId, RadioId, Span, Time};
+use muletrain_core::scheme::{Acks, Outcome};
+use muletrain_core::{Bytes, LinkChange, LinkEvent, Message, NodeId, RadioId, Span, Tag, Time};
 
 use super::batteries::{Batteries, Battery};
-use super::links::LinkKey;
+use super::links::{LinkKey, Transfer};
 use super::{Conduct, Engine, pair};
 use crate::{Metrics, Observers, Run, RunError};
 
@@ -32,14 +33,6 @@ impl HostRules {
     #[inline]
     pub fn update_from(&self, time: Time) -> Time {
         time + Span((-time.0).rem_euclid(self.step.0))
-    }
-
-    /// When a lifetime of so many minutes ends. The ONE counts only the whole minutes that are left, and looks for
-    /// messages with none once a minute.
-    pub fn expiry(&self, created: Time, minutes: u32) -> Time {
-        let between_checks = self.update_from(Time::ZERO + Span::MINUTE).0;
-        let spent = created + Span::MINUTE * minutes.saturating_sub(1).into();
-        Time((spent.0.div_euclid(between_checks) + 1) * between_checks)
     }
 }
 
@@ -97,7 +90,32 @@ impl Conduct for Hosts<'_> {
         self.update.min(self.batteries.next_flat())
     }
 
+    /// The ONE counts only the whole minutes that a message has left, and looks for those with none once a minute.
+    fn removal(&self, message: &Message) -> Time {
+        let between_checks = self.rules.update_from(Time::ZERO + Span::MINUTE).0;
+        let spent = (message.expires - Span::MINUTE).max(message.created);
+        Time((spent.0.div_euclid(between_checks) + 1).saturating_mul(between_checks))
+    }
+
+    /// What a contact has carried includes the part of a transfer that it cuts short.
+    #[inline]
+    fn end_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        for link in events.iter().filter_map(|event| Some(&engine.links.all[engine.links.find(event)?.index()])) {
+            let Some(Transfer { offer, finish, .. }) = &link.transfer else { continue };
+            let left = (*finish - engine.now).as_secs_f64() * link.rate.bits_per_second() as f64 / 8.0;
+            let sent = Bytes(offer.size.0.saturating_sub(left as u64));
+            (0..2).for_each(|end| engine.nodes[link.nodes[end].index()].count_carried(link.ids[end], sent));
+        }
+        engine.end_contacts(events)
+    }
+
     fn start_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        if events.is_empty() {
+            return Ok(());
+        }
         if self.batteries.is_in_use() {
             events.retain(|event| self.batteries.answer([event.a, event.b], engine.now));
         }
@@ -116,6 +134,9 @@ impl Conduct for Hosts<'_> {
         if self.batteries.is_in_use() {
             self.drain_batteries(engine)?;
         }
+        if engine.woken.is_empty() && self.woken.is_empty() {
+            return Ok(());
+        }
         self.woken.append(&mut engine.woken);
         if !is_event && self.update != engine.now {
             self.update = self.rules.update_from(engine.now);
@@ -125,6 +146,7 @@ impl Conduct for Hosts<'_> {
         }
         self.update = Time::NEVER;
         let mut chances = std::mem::take(&mut self.chances);
+        self.release(engine)?;
         self.list_chances(engine, &mut chances);
         for turn in chances.chunk_by(|x, y| x.turn == y.turn) {
             self.take_turn(engine, turn)?;
@@ -186,10 +208,9 @@ impl<'a> Hosts<'a> {
         self.batteries.set_transferring(node, first == Some(&true), engine.now);
     }
 
-    /// Both ends' chances on each link of a woken host, if both are free.
+    /// Frees the woken hosts whose transfers are over. A sender then trims its buffer, if that is overfull.
     #[inline]
-    fn list_chances(&mut self, engine: &Engine, chances: &mut Vec<Chance>) {
-        chances.clear();
+    fn release(&mut self, engine: &mut Engine) -> Result<(), RunError> {
         if self.woken.len() > 2 {
             self.woken.sort_unstable();
             self.woken.dedup();
@@ -197,7 +218,18 @@ impl<'a> Hosts<'a> {
         for node in &self.woken {
             let host = &mut self.hosts[node.index()];
             host.engaged = engine.links.busy[host.radios.clone()].contains(&true);
+            if host.sent && !host.engaged {
+                let at = Context { now: engine.now, catalog: &engine.catalog };
+                engine.nodes[node.index()].shed(Bytes::ZERO, at, &mut engine.tally.at(*node))?;
+            }
         }
+        Ok(())
+    }
+
+    /// Both ends' chances on each link of a woken host, if both are free.
+    #[inline]
+    fn list_chances(&mut self, engine: &Engine, chances: &mut Vec<Chance>) {
+        chances.clear();
         let draw = mix(engine.run.seed ^ engine.now.0 as u64);
         let turn = |node: NodeId| {
             let place = if self.rules.shuffled { mix(draw ^ u64::from(node.0)) >> 33 << 32 } else { 0 };
@@ -207,16 +239,9 @@ impl<'a> Hosts<'a> {
             for attached in &engine.links.attached[node.index()] {
                 let (key, link) = (attached.key, &engine.links.all[attached.key.index()]);
                 if self.are_free(link.ends) {
-                    let turns = link.ends.map(turn);
-                    let is_first = |end: usize| turns[end] < turns[1 - end];
-                    let chance = |end| Chance {
-                        turn: turns[end],
-                        kind: link.kind,
-                        key,
-                        end: end as u8,
-                        is_first: is_first(end),
-                    };
-                    chances.extend([0, 1].map(chance));
+                    let (kind, a, b) = (link.kind, turn(link.ends[0]), turn(link.ends[1]));
+                    chances.push(Chance { turn: a, kind, key, end: 0, is_first: a < b });
+                    chances.push(Chance { turn: b, kind, key, end: 1, is_first: b < a });
                 }
             }
         }
@@ -245,7 +270,7 @@ impl<'a> Hosts<'a> {
                 let (key, sender) = (chance.key, usize::from(chance.end) ^ usize::from(asks));
                 let link = &engine.links.all[key.index()];
                 let (ends, id) = ([link.nodes[sender], link.nodes[1 - sender]], link.ids[sender]);
-                if !self.are_free(ends) {
+                if !self.are_free(ends) || (delivers && engine.nodes[ends[0].index()].can_only_relay_to(ends[1])) {
                     continue;
                 }
                 if delivers && self.hosts[ends[0].index()].acks == Acks::Lists {
@@ -253,12 +278,13 @@ impl<'a> Hosts<'a> {
                 }
                 let at = Context { now: engine.now, catalog: &engine.catalog };
                 let [from, to] = pair(&mut engine.nodes, ends);
-                let offer = if delivers {
-                    from.advance(at.now, &mut ());
-                    from.next_delivery(id, to, at)
-                } else {
-                    from.next_relay(id, to, at)?
-                };
+                from.advance(at.now, &mut ());
+                let mut offer = choose(from, id, &Roomy(to), delivers, at)?;
+                // Room is made for the first choice even if it then does not fit.
+                if let Some(first) = offer.filter(|first| to.room_for(first.size, first.tag, at) < first.size) {
+                    to.shed(first.size, at, &mut engine.tally.at(ends[1]))?;
+                    offer = choose(from, id, to, delivers, at)?;
+                }
                 if let Some(offer) = offer {
                     engine.start_transfer(key, sender, &offer)?;
                     self.hosts[ends[0].index()].sent = true;
@@ -273,6 +299,32 @@ impl<'a> Hosts<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// What a node would deliver on a link, or else what it would relay.
+#[inline(always)]
+fn choose(node: &mut Node, link: LinkId, peer: &impl Peer, delivers: bool, at: Context) -> Outcome<Option<Offer>> {
+    if delivers { Ok(node.next_delivery(link, peer, at)) } else { node.next_relay(link, peer, at) }
+}
+
+/// A peer that is taken to have room for anything.
+struct Roomy<'a>(&'a Node);
+
+impl Peer for Roomy<'_> {
+    #[inline(always)]
+    fn lists(&self) -> &Lists {
+        self.0.lists()
+    }
+
+    #[inline(always)]
+    fn summary(&self) -> Option<&dyn Any> {
+        self.0.summary()
+    }
+
+    #[inline(always)]
+    fn room_for(&self, size: Bytes, _: Tag, _: Context) -> Bytes {
+        size
     }
 }
 

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 
 use muletrain_core::node::Context;
-use muletrain_core::{Bytes, Message, MessageId, NodeId};
+use muletrain_core::{Bytes, Message, MessageId, NodeId, Time};
 
 use super::Engine;
 use crate::{EventKind, Fate, MAX_LIVE_MESSAGES, Role, RunError};
 
 impl Engine<'_, '_> {
-    pub(super) fn create(&mut self, message: Message) -> Result<(), RunError> {
+    /// `removal` is when its copies go.
+    pub(super) fn create(&mut self, message: Message, removal: Time) -> Result<(), RunError> {
         self.check_node(message.source)?;
         self.check_node(message.destination)?;
         let network = self.run.network;
@@ -24,7 +25,7 @@ impl Engine<'_, '_> {
         }
         let id = self.catalog.insert(message);
         let number = self.tally.created(id, &message, self.run.counted.contains(&self.now));
-        self.expiries.push(Reverse((message.expires, number, id)));
+        self.expiries.push(Reverse((removal, number, id)));
         match network.nodes[source.index()].role {
             Role::Site { base, rate } => self.queue_for_uplink(id, number, base, rate),
             _ => self.start_offloading(id, source)?,

@@ -43,6 +43,12 @@ trait Conduct {
     /// The next instant at which it has something of its own to do.
     fn next_due(&self) -> Time;
 
+    /// When the copies of a message go, which is after it is created.
+    fn removal(&self, message: &Message) -> Time;
+
+    /// Ends the contacts that `events` name, and empties it.
+    fn end_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError>;
+
     /// Starts the contacts that `events` name, and empties it.
     fn start_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError>;
 
@@ -57,6 +63,16 @@ impl Conduct for Model {
     #[inline(always)]
     fn next_due(&self) -> Time {
         Time::NEVER
+    }
+
+    #[inline(always)]
+    fn removal(&self, message: &Message) -> Time {
+        message.expires
+    }
+
+    #[inline(always)]
+    fn end_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        engine.end_contacts(events)
     }
 
     #[inline(always)]
@@ -164,11 +180,11 @@ impl<'r, 'o> Engine<'r, 'o> {
                 while let Some(event) = links.next_if(|event| event.time == now) {
                     if event.change == LinkChange::Down { &mut ending } else { &mut starting }.push(event);
                 }
-                self.end_contacts(&mut ending)?;
+                conduct.end_contacts(&mut self, &mut ending)?;
                 self.expire_messages();
                 conduct.start_contacts(&mut self, &mut starting)?;
                 while let Some(message) = messages.next_if(|message| message.created == now) {
-                    self.create(message)?;
+                    self.create(message, conduct.removal(&message))?;
                 }
                 self.apply_faults()?;
             }

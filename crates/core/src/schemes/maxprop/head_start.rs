@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::MaxProp;
 use crate::scheme::prelude::*;
 
 /// Copies with more hops than this never get a head start.
@@ -24,10 +25,11 @@ impl HeadStart {
         self.threshold
     }
 
-    pub fn count_contact(&mut self, carried: Bytes, capacity: Bytes, samples: usize) -> Revised {
+    pub fn count_contact(&mut self, carried: Bytes, capacity: Bytes, constants: &MaxProp) -> Revised {
         self.carried.push_back(carried.0);
-        self.carried.drain(..self.carried.len().saturating_sub(samples));
-        let mean = self.carried.iter().sum::<u64>() / self.carried.len() as u64;
+        self.carried.drain(..self.carried.len().saturating_sub(constants.samples));
+        let counted = self.carried.iter().filter(|bytes| constants.counts_idle || **bytes > 0).count();
+        let mean = self.carried.iter().sum::<u64>() / counted.max(1) as u64;
         // Small contacts favour new messages; one that can carry a whole buffer needs no order.
         self.portion = mean.min(capacity.0.saturating_sub(mean));
         self.adapt()

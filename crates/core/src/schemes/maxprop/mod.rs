@@ -12,6 +12,7 @@ mod likelihoods;
 
 use self::head_start::HeadStart;
 use self::likelihoods::{Likelihoods, PathCosts};
+use crate::random::mix;
 use crate::scheme::prelude::*;
 
 pub(super) fn info() -> SchemeInfo {
@@ -31,6 +32,19 @@ pub(super) fn info() -> SchemeInfo {
                 10,
                 1..=10_000,
             )?,
+            counts_idle: parameters.choice(
+                "idle_contacts",
+                "whether contacts that carried nothing count in that average",
+                true,
+                &[("counted", true), ("skipped", false)],
+            )?,
+            remembers: parameters.choice(
+                "memory",
+                "what a node refuses: all that it has held, or only what it holds",
+                true,
+                &[("held", true), ("none", false)],
+            )?,
+            fixed_ties: parameters.choice("ties", "how copies with a head start and equal hops rank: by `order` and `drop`, or by a lot that each message keeps", false, &[("options", false), ("fixed", true)])?,
         })
     })
 }
@@ -40,6 +54,9 @@ struct MaxProp {
     weight: f64,
     peers: usize,
     samples: usize,
+    counts_idle: bool,
+    remembers: bool,
+    fixed_ties: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +74,8 @@ impl Tables {
     fn place(&self, copy: &StoredCopy) -> f64 {
         if copy.hops < self.head_start.threshold() {
             // Below every cost, fewest hops first.
-            return f64::from(copy.hops) - f64::from(u32::MAX);
+            let lot = if self.constants.fixed_ties { (mix(copy.message.0.into()) % 4096) as f64 / 4096.0 } else { 0.0 };
+            return f64::from(copy.hops) + lot - f64::from(u32::MAX);
         }
         self.costs.to(copy.destination, self.node, &self.likelihoods)
     }
@@ -87,7 +105,7 @@ impl Knowledge for Tables {
     }
 
     fn on_contact_end(&mut self, contact: &PastContact, buffer: &Buffer) -> Outcome<Revised> {
-        Ok(self.head_start.count_contact(contact.carried, buffer.capacity(), self.constants.samples))
+        Ok(self.head_start.count_contact(contact.carried, buffer.capacity(), &self.constants))
     }
 
     fn watches_buffer(&self) -> bool {
@@ -143,6 +161,6 @@ impl Rule for MaxProp {
     }
 
     fn memory(&self) -> Memory {
-        Memory::Held
+        if self.remembers { Memory::Held } else { Memory::Nothing }
     }
 }

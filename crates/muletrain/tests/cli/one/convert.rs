@@ -38,3 +38,23 @@ fn hosts_that_meet_nobody_are_kept() {
     let result = &desk.json("run t.toml")[0];
     assert_eq!((result["created"].as_u64(), result["delivered"].as_u64()), (Some(3), Some(1)));
 }
+
+#[test]
+fn several_runs_become_a_study_of_the_same_runs() {
+    let arrays = [
+        "MovementModel.rngSeed = [1; 2; 3]",
+        "Group.router = [EpidemicRouter; ProphetRouter; SprayAndWaitRouter]\nGroup.bufferSize = [5k; 9k]\nbt.transmitRange = [5; 9]",
+        "Group.movementModel = [RandomWaypoint; StationaryMovement]",
+    ];
+    for arrays in arrays {
+        let desk = desk(&format!("{GENERATOR}{ROAMING}Scenario.endTime = 500\n{arrays}"), "");
+        desk.output("one -b 3 --convert s.txt");
+        desk.output("study s.toml --out results");
+        let runs = desk.read("results/runs.csv");
+        assert_eq!(runs.lines().filter(|row| row.contains(",ok,")).count(), 3, "{runs}");
+        assert!(
+            !arrays.contains("router") || runs.lines().any(|row| row.contains("prophet") && row.contains("9kB")),
+            "{runs}"
+        );
+    }
+}

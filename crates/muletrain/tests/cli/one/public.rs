@@ -87,3 +87,30 @@ fn hosts_behave_as_in_the_one() {
     assert_has(&report("ext-move", "LocationSnapshot"), &["[20]\nn0 10.0000 0.0000\n[25]\nn0 10.0000 25.0000\n"]);
     assert_has(&report("energy", "EnergyLevel"), &["[100]\nn0 5.0000\nn1 5.0000\nn2 10.0000\n"]);
 }
+#[test]
+#[ignore = "needs ../shared"]
+fn every_router_agrees_with_the_one_on_the_town() {
+    let (desk, theirs) = (copy_of("town"), fs::read_to_string(shared("town/one-results.csv")).unwrap());
+    let rows: Vec<Vec<&str>> = theirs.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(rows.len(), 1 + 7 * 5);
+    for seeds in rows[1..].chunks(5) {
+        let router = seeds[0][0];
+        let settings = format!("Group.router = {router}\nMovementModel.rngSeed = [1; 2; 3; 4; 5]");
+        fs::write(desk.0.path().join("s.txt"), settings).unwrap();
+        desk.output("one -b 5 town.txt s.txt");
+        let ours =
+            [1, 2, 3, 4, 5].map(|seed| desk.read(&format!("reports/town_{router}_{seed}_MessageStatsReport.txt")));
+        let tolerances = [
+            ("created", 0.0, 0.0),
+            ("delivery_prob", 0.02, 0.0),
+            ("latency_avg", 0.0, 0.1),
+            ("overhead_ratio", 0.0, 0.1),
+        ];
+        for (name, absolute, relative) in tolerances {
+            let column = rows[0].iter().position(|heading| *heading == name).unwrap();
+            let theirs = seeds.iter().map(|row| row[column].parse::<f64>().unwrap()).sum::<f64>() / 5.0;
+            let ours = ours.iter().map(|report| figure(report, name)).sum::<f64>() / 5.0;
+            assert!((ours - theirs).abs() <= absolute + relative * theirs, "{router} {name}: {ours} against {theirs}");
+        }
+    }
+}
