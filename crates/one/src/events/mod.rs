@@ -75,6 +75,9 @@ impl Events {
                         }
                     };
                     file.check_hosts(hosts, end)?;
+                    if file.letters.is_empty() && file.switches.is_empty() {
+                        settings.note(&path, "names a file with no events");
+                    }
                     if let Some(line) = file.first_out_of_order {
                         let remark = "where The ONE's clock runs backwards; the events are taken in order of time";
                         settings.note(&path, format!("goes back in time at {}:{line}, {remark}", file.path.display()));
