@@ -194,7 +194,9 @@ impl Registry {
             if !known.contains(key) {
                 known.sort();
                 known.dedup();
-                let remedy = suggest::remedy(key, known.iter().map(String::as_str));
+                // The paper's φ and α go by their letters' names, so its ω is looked for under that too.
+                let meant = key.replace("omega", "window");
+                let remedy = suggest::remedy(&meant, known.iter().map(String::as_str));
                 return Err(SettingError { problem: format!("there is no parameter called `{key}`"), remedy });
             }
             // A bad value is refused even if its scheme is not among those that are run.

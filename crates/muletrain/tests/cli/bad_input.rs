@@ -26,6 +26,8 @@ fn bad_input_is_named_before_anything_runs() {
         ("--interval 1us", "above the limit"),
         ("--scheme epidemik", "did you mean `epidemic`"),
         ("--set akcs=gossip", "did you mean `acks`"),
+        ("--set omega=3", "did you mean `window`"),
+        ("--set ubs.omega=3", "did you mean `ubs.window`"),
         ("--set bufer=1MB", "did you mean `buffer`"),
         ("--set acks=gosip", "did you mean `gossip`"),
         ("--set ubs.window=0", "window"),
