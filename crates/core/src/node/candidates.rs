@@ -17,6 +17,17 @@ pub(crate) struct Decision<'a> {
     pub(super) at: Context<'a>,
     /// The last answer about room: the tag and size that were asked about, and the room.
     room: Cell<(Tag, Bytes, Bytes)>,
+    pub(super) obstacle: Cell<Obstacle>,
+}
+
+/// What has kept relays from starting in one decision.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Obstacle {
+    #[default]
+    Nothing,
+    /// Only that the peer has less room than this for copies with this tag.
+    Room(Tag, Bytes),
+    Other,
 }
 
 /// Whether a copy can be sent.
@@ -40,7 +51,7 @@ pub(super) struct Relay {
 impl<'a> Decision<'a> {
     #[inline(always)]
     pub(super) fn new(node: &'a Node, link: &'a Link, peer: &'a impl Peer, at: Context<'a>) -> Self {
-        Self { node, link, theirs: peer.lists(), peer, at, room: Cell::default() }
+        Self { node, link, theirs: peer.lists(), peer, at, room: Cell::default(), obstacle: Cell::default() }
     }
 
     #[inline(always)]
@@ -115,7 +126,16 @@ impl<'a> Decision<'a> {
             room = self.peer.room_for(copy.size, relay.given, self.at);
             self.room.set((relay.given, copy.size, room));
         }
-        copy.size <= room && !self.is_under_way(copy)
+        if copy.size <= room && !self.is_under_way(copy) {
+            return true;
+        }
+        self.obstacle.set(match self.obstacle.get() {
+            _ if copy.size <= room => Obstacle::Other,
+            Obstacle::Nothing => Obstacle::Room(relay.given, copy.size),
+            Obstacle::Room(tag, least) if tag == relay.given => Obstacle::Room(tag, least.min(copy.size)),
+            _ => Obstacle::Other,
+        });
+        false
     }
 
     /// For a copy that [is open](Self::is_open).

@@ -5,7 +5,7 @@
 
 use super::backlog::Backlog;
 use super::buffer::Slot;
-use super::candidates::{Decision, Fit};
+use super::candidates::{Decision, Fit, Obstacle};
 use super::link::Link;
 use super::slot_sets::{SlotSet, slots_in};
 use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal, shortlist};
@@ -147,15 +147,27 @@ impl Node {
             let drifting = self.lists.drifting().iter().chain(theirs.drifting());
             slots = drifting.fold(slots, |slots, destination| slots | sets.addressed_to(*destination));
         }
-        slots &= !sets.within(slots, theirs.set(List::Held));
-        slots &= !sets.within(slots, &state.crossed);
+        let lacking = |slots: SlotSet| {
+            let slots = slots & !sets.within(slots, theirs.set(List::Held));
+            slots & !sets.within(slots, &state.crossed)
+        };
+        slots = lacking(slots);
+        let has_room = |(_, tag, size): &mut (SlotSet, _, _)| peer.room_for(*size, *tag, at) >= *size;
+        if let Some((waiting, ..)) = state.shortlist.crowded_out.take_if(|waiting| slots != 0 || has_room(waiting)) {
+            slots |= lacking(waiting & sets.occupied());
+        }
         state.shortlist.to_relay = slots;
         if slots == 0 {
             return Ok(None);
         }
         let decision = Decision::new(self, &self.links[link.index()], peer, at);
         let best = self.router.best_in_shortlist(&decision, &mut slots);
-        self.links[link.index()].shortlist.to_relay = slots;
+        let obstacle = decision.obstacle.get();
+        let list = &mut self.links[link.index()].shortlist;
+        if let (Ok(None), Obstacle::Room(tag, size)) = (&best, obstacle) {
+            list.crowded_out = Some((std::mem::take(&mut slots), tag, size));
+        }
+        list.to_relay = slots;
         best
     }
 

@@ -10,8 +10,8 @@ use super::candidates::{Decision, Fit, Relay};
 use super::news::News;
 use super::slot_sets::{SlotSet, SlotSets, slots_in};
 use super::{List, Lists};
-use crate::StoredCopy;
 use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
+use crate::{Bytes, StoredCopy, Tag};
 
 /// Looking at every slot is quicker than reading more news than this.
 const NEWS_WORTH_READING: u64 = 6;
@@ -20,6 +20,8 @@ const NEWS_WORTH_READING: u64 = 6;
 pub(super) struct Shortlist {
     pub to_purge: SlotSet,
     pub to_relay: SlotSet,
+    /// Relays that wait only until the peer has this much room for this tag. They are not in `to_relay`.
+    pub crowded_out: Option<(SlotSet, Tag, Bytes)>,
     /// Whether the peer may know of deliveries that this node does not.
     pub to_learn: bool,
     changes_seen: u64,
@@ -28,7 +30,14 @@ pub(super) struct Shortlist {
 
 impl Default for Shortlist {
     fn default() -> Self {
-        Self { to_purge: SlotSet::MAX, to_relay: SlotSet::MAX, to_learn: true, changes_seen: 0, news_seen: 0 }
+        Self {
+            to_purge: SlotSet::MAX,
+            to_relay: SlotSet::MAX,
+            crowded_out: None,
+            to_learn: true,
+            changes_seen: 0,
+            news_seen: 0,
+        }
     }
 }
 
