@@ -26,6 +26,7 @@ mod memory;
 mod news;
 mod room;
 pub(crate) mod router;
+mod scan;
 mod shortlist;
 mod slot_sets;
 mod state;

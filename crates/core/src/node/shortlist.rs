@@ -3,14 +3,12 @@
 //! A link keeps the set of slots that are worth a look. A look takes out those that cannot be sent, and changes at
 //! either end put them back. The set may hold too much, never too little.
 
-use std::hint::select_unpredictable;
-
 use super::buffer::Slot;
 use super::candidates::{Decision, Fit, Relay};
 use super::news::News;
 use super::slot_sets::{SlotSet, SlotSets, slots_in};
-use super::{List, Lists};
-use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
+use super::{List, Lists, scan};
+use crate::scheme::{Outcome, Rule};
 use crate::{Bytes, StoredCopy, Tag};
 
 /// Looking at every slot is quicker than reading more news than this.
@@ -94,46 +92,8 @@ pub(super) fn best_relay<S: Rule>(
     decision: &Decision,
     slots: &mut SlotSet,
     scheme: &S,
-    mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
 ) -> Outcome<Option<Relay>> {
-    // Unless the scheme has its own rules for dropping, the favourite can nearly always start. Then that need not
-    // be asked of the others.
-    if !decision.node.has_drop_rules {
-        let best = favourite(decision, slots, scheme, &mut judge, |_| true)?;
-        if best.is_none_or(|relay| decision.can_start(&relay)) {
-            return Ok(best);
-        }
-    }
-    favourite(decision, slots, scheme, &mut judge, |relay| decision.can_start(relay))
-}
-
-/// The first that the rule wants relayed and that `allowed` lets through.
-#[inline(always)]
-fn favourite<S: Rule>(
-    decision: &Decision,
-    slots: &mut SlotSet,
-    scheme: &S,
-    judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
-    allowed: impl Fn(&Relay) -> bool,
-) -> Outcome<Option<Relay>> {
-    let (mut best, mut best_key, mut last, mut wanted) = ((0, S::Verdict::ALL[0]), u128::MAX, None, 0);
-    for slot in slots_in(*slots) {
-        let copy = decision.copy(slot);
-        if copy.destination == decision.link.peer {
-            continue;
-        }
-        let (verdict, rank) = match (last, scheme.scope()) {
-            (Some((_, answer)), Scope::Peer) => answer,
-            (Some((destination, answer)), Scope::Destination) if destination == copy.destination => answer,
-            _ => last.insert((copy.destination, judge(copy)?)).1,
-        };
-        let wish = decision.wish(scheme, slot, verdict);
-        wanted |= u64::from(wish.is_some()) << slot;
-        let key = u128::from(rank.key()) << 64 | u128::from(decision.place(copy));
-        let is_better = (key < best_key) & wish.is_some_and(|relay| allowed(&relay));
-        best = select_unpredictable(is_better, (slot, verdict), best);
-        best_key = select_unpredictable(is_better, key, best_key);
-    }
-    *slots = wanted;
-    Ok(if best_key == u128::MAX { None } else { decision.wish(scheme, best.0, best.1) })
+    let all = std::mem::take(slots);
+    scan::best_relay(decision, || slots_in(all), scheme, judge, |slot, wanted| *slots |= u64::from(wanted) << slot)
 }

@@ -3,11 +3,16 @@
 
 use super::queue::{Inbox, Queue, Queued};
 use crate::collections::{BitSet, NodeMap};
-use crate::node::List;
 use crate::node::candidates::{Decision, Fit, Relay};
 use crate::node::router::position_of;
+use crate::node::{List, scan};
 use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
-use crate::{NodeId, StoredCopy};
+use crate::{MessageId, NodeId, StoredCopy};
+
+/// Many contacts are over after a look or two. So the first looks scan the inbox, unless it is longer than this,
+/// and only later ones sort it into lanes.
+const LONGEST_SCAN: usize = 160;
+const SCANS_BEFORE_SORTING: u8 = 2;
 
 #[derive(Clone, Debug, Default)]
 struct Lane {
@@ -35,6 +40,7 @@ pub(super) struct Lanes {
     by_destination: bool,
     doubtful: Vec<usize>,
     all_doubtful: bool,
+    scans_left: u8,
 }
 
 /// Which of the messages of one word are worth queueing, as far as the lists can tell.
@@ -43,6 +49,11 @@ fn hopeful(decision: &Decision, word: usize) -> u64 {
     let node = decision.node;
     let refused = if node.traits.skips_remembered { decision.theirs.set(List::Remembered).word(word) } else { 0 };
     decision.lacking(word) & !(refused | node.spent.word(word))
+}
+
+#[inline(always)]
+fn is_hopeful(decision: &Decision, message: MessageId) -> bool {
+    hopeful(decision, message.index() / 64) >> (message.0 % 64) & 1 != 0
 }
 
 impl Lanes {
@@ -78,12 +89,19 @@ impl Lanes {
             self.inbox.spill();
         }
         if self.inbox.refill(decision.node, |word| hopeful(decision, word)) {
-            (self.count, self.all_doubtful) = (0, false);
+            (self.count, self.all_doubtful, self.scans_left) = (0, false, SCANS_BEFORE_SORTING);
             self.lane_of.clear();
             self.shut.clear();
             self.heads.clear();
             self.doubtful.clear();
         }
+        if self.scans_left > 0 && (1..=LONGEST_SCAN).contains(&self.inbox.messages.len()) {
+            self.scans_left -= 1;
+            let messages = || self.inbox.messages.iter().filter(|message| is_hopeful(decision, **message));
+            let slots = || messages().filter_map(|message| decision.node.buffer().slot_of(*message));
+            return scan::best_relay(decision, slots, scheme, judge, |_, _| {});
+        }
+        self.scans_left = 0;
         self.ask_again::<S>(decision, &mut judge)?;
         self.sort_inbox::<S>(decision, each_by_itself, &mut judge)?;
 
@@ -153,7 +171,7 @@ impl Lanes {
         for message in self.inbox.messages.drain(..) {
             let destination = decision.at.catalog.destination(message);
             let name = if self.by_destination { destination } else { NodeId(0) };
-            if self.shut.contains(name.0) || hopeful(decision, message.index() / 64) >> (message.0 % 64) & 1 == 0 {
+            if self.shut.contains(name.0) || !is_hopeful(decision, message) {
                 continue;
             }
             let Some(slot) = decision.node.buffer().slot_of(message) else { continue };
