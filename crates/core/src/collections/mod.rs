@@ -2,6 +2,8 @@
 
 mod bit_set;
 mod node_map;
+mod partition;
 
 pub use bit_set::{BitSet, members};
 pub use node_map::NodeMap;
+pub use partition::Partition;

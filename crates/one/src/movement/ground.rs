@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use muletrain_core::collections::Partition;
 use muletrain_core::units::Distance;
 use muletrain_formats::map::wkt::Shapes;
 use muletrain_formats::{Result, counted};
@@ -116,20 +117,12 @@ impl Ground {
 /// Refuses a map whose streets are not all joined, saying where the smaller parts are.
 fn refuse_islands(streets: &Streets, files: &[Shapes]) -> Result<()> {
     const SHOWN: usize = 5;
-    fn root(parents: &mut [usize], mut corner: usize) -> usize {
-        while parents[corner] != corner {
-            parents[corner] = parents[parents[corner]];
-            corner = parents[corner];
-        }
-        corner
-    }
     let points = streets.points();
-    let (mut parents, mut sizes): (Vec<usize>, _) = ((0..points.len()).collect(), vec![0_usize; points.len()]);
+    let (mut joined, mut sizes) = (Partition::new(points.len()), vec![0_usize; points.len()]);
     for segment in streets.segments() {
-        let [a, b] = segment.ends.map(|end| root(&mut parents, end as usize));
-        parents[a.max(b)] = a.min(b);
+        joined.join(segment.ends);
     }
-    (0..points.len()).for_each(|corner| sizes[root(&mut parents, corner)] += 1);
+    (0..points.len() as u32).for_each(|corner| sizes[joined.group_of(corner) as usize] += 1);
     let mut parts: Vec<usize> = (0..points.len()).filter(|corner| sizes[*corner] > 0).collect();
     parts.sort_by_key(|corner| std::cmp::Reverse(sizes[*corner]));
     let Some(first) = parts.get(1) else { return Ok(()) };

@@ -1,6 +1,7 @@
 //! Adds up one run for the planner.
 
-use muletrain_core::{NodeId, Span};
+use muletrain_core::Span;
+use muletrain_core::collections::Partition;
 use muletrain_sim::{Event, EventKind, Fate, MessageReport};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,8 +19,8 @@ pub struct Ledger<'d> {
     visits: Vec<u64>,
     /// For each moving node, its links with access points.
     calls: Vec<u64>,
-    /// A union-find forest of the nodes that links join.
-    parents: Vec<u32>,
+    /// The nodes that links join.
+    joined: Partition,
 }
 
 impl<'d> Ledger<'d> {
@@ -31,7 +32,7 @@ impl<'d> Ledger<'d> {
             hours: vec![FxHashMap::default(); deployment.access_points.len()],
             visits: vec![0; nodes],
             calls: vec![0; nodes],
-            parents: (0..nodes as u32).collect(),
+            joined: Partition::new(nodes),
         }
     }
 
@@ -45,16 +46,7 @@ impl<'d> Ledger<'d> {
                 self.calls[other.index()] += u64::from(self.deployment.access_point_of[node.index()].is_some());
             }
         }
-        let (one, other) = (self.root(event.node), self.root(peer));
-        self.parents[one.max(other) as usize] = one.min(other);
-    }
-
-    fn root(&mut self, NodeId(mut node): NodeId) -> u32 {
-        while self.parents[node as usize] != node {
-            self.parents[node as usize] = self.parents[self.parents[node as usize] as usize];
-            node = self.parents[node as usize];
-        }
-        node
+        self.joined.join([event.node.0, peer.0]);
     }
 
     /// Takes a message's story, if it counts and comes from a site.
@@ -75,10 +67,11 @@ impl<'d> Ledger<'d> {
     pub fn finish(mut self) -> Offloading {
         let deployment = self.deployment;
         let total = self.sites.iter().fold(Sums::default(), Sums::plus).figures();
-        let online: FxHashSet<u32> = deployment.access_points.iter().map(|(_, node)| self.root(*node)).collect();
+        let online: FxHashSet<u32> =
+            deployment.access_points.iter().map(|(_, node)| self.joined.group_of(node.0)).collect();
         let mut sites = Vec::new();
         for ((place, station), sums) in deployment.sites.iter().zip(std::mem::take(&mut self.sites)) {
-            let (visits, connected) = (self.visits[station.index()], online.contains(&self.root(*station)));
+            let (visits, connected) = (self.visits[station.index()], online.contains(&self.joined.group_of(station.0)));
             let reached = visits > 0 || connected;
             sites.push(SiteFigures { place: place.clone(), reached, connected, visits, figures: sums.figures() });
         }
