@@ -111,20 +111,22 @@ pub struct History {
     smoothing: Smoothing,
     /// The first gap of every pair is measured from here.
     origin: Time,
-    samples: NodeMap<Samples>,
+    /// In the order of `forecasts`, so that one look-up serves both.
+    samples: Vec<Samples>,
     forecasts: Forecasts,
 }
 
 impl History {
     /// The history of a node that starts at `origin`.
     pub fn new(smoothing: Smoothing, origin: Time) -> Self {
-        Self { smoothing, origin, samples: NodeMap::default(), forecasts: Forecasts::default() }
+        Self { smoothing, origin, samples: Vec::new(), forecasts: Forecasts::default() }
     }
 
     /// Takes the sample of a contact that has ended.
     #[inline]
     pub fn add_contact(&mut self, peer: NodeId, start: Time, end: Time) {
-        let last_end = self.samples.get(peer).map_or(self.origin, |samples| samples.last_end);
+        let samples = self.samples.get(self.forecasts.0.position(peer)).filter(|samples| !samples.latest.is_empty());
+        let last_end = samples.map_or(self.origin, |samples| samples.last_end);
         self.record(peer, [(end - start).0 as f64, self.gap(start - last_end)], end);
     }
 
@@ -134,7 +136,10 @@ impl History {
 
     #[inline]
     fn record(&mut self, peer: NodeId, sample: [f64; 2], end: Time) {
-        let samples = self.samples.get_or_insert_with(peer, Samples::default);
+        self.forecasts.0.get_or_insert_with(peer, || Expected { forecast: Forecast::NONE, first_contact_start: None });
+        let position = self.forecasts.0.position(peer);
+        self.samples.resize_with(self.samples.len().max(position + 1), Samples::default);
+        let samples = &mut self.samples[position];
         samples.last_end = end;
         if samples.latest.len() == self.smoothing.window {
             samples.latest.pop_front();
@@ -172,7 +177,7 @@ impl Knowledge for History {
     /// The origin, then a row for each sample: the node, the end of its last contact, the duration and the gap.
     fn save(&self) -> Outcome<Table> {
         let mut rows = vec![vec![Cell::Time(self.origin)]];
-        for (node, samples) in self.samples.iter() {
+        for ((node, _), samples) in self.forecasts.0.iter().zip(&self.samples) {
             rows.extend(samples.latest.iter().map(|[duration, gap]| {
                 vec![Cell::Node(node), Cell::Time(samples.last_end), Cell::Number(*duration), Cell::Number(*gap)]
             }));

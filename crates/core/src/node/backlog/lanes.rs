@@ -1,6 +1,9 @@
 //! The queues of relays. Copies that share one answer of the estimator share a lane, so that a new answer moves
 //! them all at once.
 
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
+
 use super::queue::{Inbox, Queue, Queued};
 use crate::collections::{BitSet, NodeMap};
 use crate::node::candidates::{Decision, Fit, Relay};
@@ -9,10 +12,9 @@ use crate::node::{List, scan};
 use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
 use crate::{MessageId, NodeId, StoredCopy};
 
-/// Many contacts are over after a look or two. So the first looks scan the inbox, unless it is longer than this,
-/// and only later ones sort it into lanes.
-const LONGEST_SCAN: usize = 160;
-const SCANS_BEFORE_SORTING: u8 = 2;
+/// Many contacts are over after one look. So the first scans the inbox, unless it is longer than this, and only
+/// later ones sort it into lanes.
+const LONGEST_SCAN: usize = 128;
 
 #[derive(Clone, Debug, Default)]
 struct Lane {
@@ -20,9 +22,15 @@ struct Lane {
     sample: StoredCopy,
     verdict: usize,
     rank: u64,
-    /// Whether it is among the heads.
-    is_listed: bool,
     queue: Queue,
+}
+
+impl Lane {
+    /// Where its first entry stands among those of all lanes.
+    #[inline]
+    fn head(&self) -> Option<u128> {
+        self.queue.first().map(|first| u128::from(self.rank) << 64 | first.key)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -34,13 +42,13 @@ pub(super) struct Lanes {
     lane_of: NodeMap<usize>,
     /// The lanes, by name, under whose verdict the rule relays nothing. Nothing is queued in them.
     shut: BitSet,
-    /// The lanes that may have something queued.
-    heads: Vec<usize>,
+    /// The lanes that have something queued, by their first entries.
+    heads: BinaryHeap<Reverse<(u128, usize)>>,
+    heads_have_moved: bool,
     /// Whether lanes are named for destinations, or one takes all.
     by_destination: bool,
     doubtful: Vec<usize>,
     all_doubtful: bool,
-    scans_left: u8,
 }
 
 /// Which of the messages of one word are worth queueing, as far as the lists can tell.
@@ -89,21 +97,25 @@ impl Lanes {
             self.inbox.spill();
         }
         if self.inbox.refill(decision.node, |word| hopeful(decision, word)) {
-            (self.count, self.all_doubtful, self.scans_left) = (0, false, SCANS_BEFORE_SORTING);
+            (self.count, self.all_doubtful) = (0, false);
             self.lane_of.clear();
             self.shut.clear();
             self.heads.clear();
             self.doubtful.clear();
+            if (1..=LONGEST_SCAN).contains(&self.inbox.messages.len()) {
+                let slots =
+                    || self.inbox.messages.iter().filter_map(|message| decision.node.buffer().slot_of(*message));
+                return scan::best_relay(decision, slots, scheme, judge, |_, _| {});
+            }
         }
-        if self.scans_left > 0 && (1..=LONGEST_SCAN).contains(&self.inbox.messages.len()) {
-            self.scans_left -= 1;
-            let messages = || self.inbox.messages.iter().filter(|message| is_hopeful(decision, **message));
-            let slots = || messages().filter_map(|message| decision.node.buffer().slot_of(*message));
-            return scan::best_relay(decision, slots, scheme, judge, |_, _| {});
-        }
-        self.scans_left = 0;
         self.ask_again::<S>(decision, &mut judge)?;
         self.sort_inbox::<S>(decision, each_by_itself, &mut judge)?;
+
+        if std::mem::take(&mut self.heads_have_moved) {
+            let lanes = self.lanes[..self.count].iter().enumerate();
+            self.heads.clear();
+            self.heads.extend(lanes.filter_map(|(position, lane)| Some(Reverse((lane.head()?, position)))));
+        }
 
         while let Some((lane, first)) = self.front() {
             if let Some(copy) = first.copy(decision).filter(|copy| decision.is_open(copy)) {
@@ -121,6 +133,10 @@ impl Lanes {
                 }
             }
             self.lanes[lane].queue.pop();
+            match (self.heads.peek_mut(), self.lanes[lane].head()) {
+                (Some(mut front), Some(head)) => front.0.0 = head,
+                (front, _) => _ = front.map(PeekMut::pop),
+            }
         }
         Ok(None)
     }
@@ -140,6 +156,7 @@ impl Lanes {
             let lane = &mut self.lanes[lane];
             let (verdict, rank) = judge(&lane.sample)?;
             lane.rank = rank.key();
+            self.heads_have_moved |= lane.head().is_some();
             if std::mem::replace(&mut lane.verdict, position_of(verdict)) == lane.verdict {
                 continue;
             }
@@ -184,7 +201,7 @@ impl Lanes {
                 self.count += 1;
                 self.lanes.resize_with(self.lanes.len().max(self.count), Lane::default);
                 let lane = &mut self.lanes[position];
-                (lane.sample, lane.is_listed, lane.rank) = (*copy, false, 0);
+                (lane.sample, lane.rank) = (*copy, 0);
                 lane.queue.clear();
                 if !each_by_itself {
                     let (verdict, rank) = judge(copy)?;
@@ -197,24 +214,15 @@ impl Lanes {
             }
             let lane = &mut self.lanes[position];
             lane.queue.push(decision, slot, if each_by_itself { judge(copy)?.1.key() } else { 0 });
-            if !std::mem::replace(&mut lane.is_listed, true) {
-                self.heads.push(position);
-            }
+            self.heads_have_moved = true;
         }
         Ok(())
     }
 
     /// The first entry of all lanes.
     #[inline]
-    fn front(&mut self) -> Option<(usize, Queued)> {
-        let mut best: Option<(u128, usize)> = None;
-        self.heads.retain(|position| {
-            let lane = &mut self.lanes[*position];
-            let first = lane.queue.first().map(|first| (u128::from(lane.rank) << 64 | first.key, *position));
-            best = best.into_iter().chain(first).min();
-            lane.is_listed = first.is_some();
-            lane.is_listed
-        });
-        best.and_then(|(_, position)| Some((position, self.lanes[position].queue.first()?)))
+    fn front(&self) -> Option<(usize, Queued)> {
+        let Reverse((_, position)) = *self.heads.peek()?;
+        Some((position, self.lanes[position].queue.first()?))
     }
 }
