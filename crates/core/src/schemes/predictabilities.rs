@@ -33,7 +33,7 @@ impl Ageing {
 /// P for every node, by handle.
 ///
 /// All entries age alike, so each is kept as the value at the start of the era that would have aged to P by now.
-/// Then nothing is aged between eras, and values that are equal in theory stay equal to the bit.
+/// Then nothing is aged between eras, and ageing never breaks a tie.
 #[derive(Debug)]
 pub(super) struct Predictabilities {
     pub era: Time,
