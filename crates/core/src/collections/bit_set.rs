@@ -16,7 +16,7 @@ impl BitSet {
     /// Whether `member` is in the set.
     #[inline]
     pub fn contains(&self, member: u32) -> bool {
-        self.word(member as usize / 64) >> (member % 64) & 1 != 0
+        is_in(member, |index| self.word(index))
     }
 
     /// Adds `member`, and tells whether it is new.
@@ -73,6 +73,12 @@ impl BitSet {
             members(index, word & mask(index)).for_each(&mut visit);
         }
     }
+}
+
+/// Whether `member` is in a set that is given word by word.
+#[inline(always)]
+pub(crate) fn is_in(member: u32, word: impl Fn(usize) -> u64) -> bool {
+    word(member as usize / 64) >> (member % 64) & 1 != 0
 }
 
 /// The members that one word of a set stands for, lowest first.

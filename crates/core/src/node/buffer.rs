@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::slot_sets::{FEW, SlotSets, slots_in};
-use crate::collections::BitSet;
+use crate::collections::{BitSet, is_in};
 use crate::scheme::DropOrder;
 use crate::{Bytes, Catalog, MessageId, StoredCopy};
 
@@ -122,7 +122,7 @@ impl Buffer {
             return held.for_each_within(mask, |message| visit(MessageId(message)));
         }
         let messages = self.iter().map(|copy| copy.message);
-        messages.filter(|message| mask(message.index() / 64) >> (message.0 % 64) & 1 != 0).for_each(visit);
+        messages.filter(|message| is_in(message.0, &mask)).for_each(visit);
     }
 
     /// The occupied slots in the order of the `drop` option.

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::buffer::Slot;
 use super::link::Link;
 use super::{Context, List, Lists, Node, Offer, Peer, Purpose};
+use crate::collections::is_in;
 use crate::scheme::{Action, Encounter, Holder, Knowledge, Listed, Outcome, Rule};
 use crate::{Bytes, Note, Span, StoredCopy, Tag};
 
@@ -92,8 +93,7 @@ impl<'a> Decision<'a> {
     /// Whether the scheme need be asked about a copy.
     #[inline(always)]
     pub(super) fn is_open(&self, copy: &StoredCopy) -> bool {
-        (self.lacking(copy.message.index() / 64) >> (copy.message.0 % 64) & 1 != 0)
-            & (copy.destination != self.link.peer)
+        is_in(copy.message.0, |word| self.lacking(word)) & (copy.destination != self.link.peer)
     }
 
     /// What the rule wants done with a copy that [is open](Self::is_open), if it could ever fit at the peer.

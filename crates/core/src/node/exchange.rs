@@ -9,6 +9,7 @@ use super::candidates::{Decision, Fit, Obstacle};
 use super::link::Link;
 use super::slot_sets::{SlotSet, slots_in};
 use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal, shortlist};
+use crate::collections::is_in;
 use crate::scheme::{Acks, Outcome, Scope};
 use crate::{MessageId, NodeId};
 
@@ -48,7 +49,7 @@ impl Node {
         let delivered = self.delivered(peer);
         let slots = slots_in(self.links[link.index()].shortlist.to_purge).fold(0, |slots: SlotSet, slot| {
             let message = self.buffer().sets.message_in(slot);
-            slots | (delivered(message.index() / 64) >> (message.0 % 64) & 1) << slot
+            slots | u64::from(is_in(message.0, &delivered)) << slot
         });
         drop(delivered);
         // Those that are spared stay listed, and those that go leave their slots vacant.

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use super::queue::{Inbox, Queue, Queued};
-use crate::collections::{BitSet, NodeMap};
+use crate::collections::{BitSet, NodeMap, is_in};
 use crate::node::candidates::{Decision, Fit, Relay};
 use crate::node::router::position_of;
 use crate::node::{List, scan};
 use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
-use crate::{MessageId, NodeId, StoredCopy};
+use crate::{NodeId, StoredCopy};
 
 /// Many contacts are over after one look. So the first scans the inbox, unless it is longer than this, and only
 /// later ones sort it into lanes.
@@ -57,11 +57,6 @@ fn hopeful(decision: &Decision, word: usize) -> u64 {
     let node = decision.node;
     let refused = if node.traits.skips_remembered { decision.theirs.set(List::Remembered).word(word) } else { 0 };
     decision.lacking(word) & !(refused | node.spent.word(word))
-}
-
-#[inline(always)]
-fn is_hopeful(decision: &Decision, message: MessageId) -> bool {
-    hopeful(decision, message.index() / 64) >> (message.0 % 64) & 1 != 0
 }
 
 impl Lanes {
@@ -188,7 +183,7 @@ impl Lanes {
         for message in self.inbox.messages.drain(..) {
             let destination = decision.at.catalog.destination(message);
             let name = if self.by_destination { destination } else { NodeId(0) };
-            if self.shut.contains(name.0) || !is_hopeful(decision, message) {
+            if self.shut.contains(name.0) || !is_in(message.0, |word| hopeful(decision, word)) {
                 continue;
             }
             let Some(slot) = decision.node.buffer().slot_of(message) else { continue };

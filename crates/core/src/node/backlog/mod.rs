@@ -14,6 +14,7 @@ use super::candidates::{Decision, Fit, Relay};
 use super::link::Link;
 use super::news::News;
 use super::{Context, List, Lists, Node};
+use crate::collections::is_in;
 use crate::scheme::{Acks, Outcome, Rule, Scope};
 use crate::{MessageId, StoredCopy};
 
@@ -95,7 +96,7 @@ impl Backlog {
         }
         self.to_purge.refill(node, &delivered);
         self.to_purge.messages.retain(|message| {
-            let is_delivered = delivered(message.index() / 64) >> (message.0 % 64) & 1 != 0;
+            let is_delivered = is_in(message.0, &delivered);
             slots.extend(node.buffer().slot_of(*message).filter(|_| is_delivered));
             node.is_sending(*message)
         });
