@@ -144,6 +144,11 @@ impl Node {
         self.learns_from_peers
     }
 
+    /// See [`Knowledge::is_echo_harmless`](crate::scheme::Knowledge::is_echo_harmless).
+    pub fn is_echo_harmless(&self) -> bool {
+        self.router.is_echo_harmless()
+    }
+
     /// Takes this node's summary as it stands, so that the node can hear a peer before the peer hears it.
     #[inline]
     pub fn copy_summary(&self, into: &mut SummaryCopy) {

@@ -171,6 +171,7 @@ pub(crate) trait Router: Send {
     fn listens(&self) -> bool;
     fn on_event(&mut self, event: &Event, requests: &mut Vec<Request>) -> Outcome<Revised>;
     fn learns_from_peers(&self) -> bool;
+    fn is_echo_harmless(&self) -> bool;
     fn watches_buffer(&self) -> bool;
     fn on_plan(&mut self, plan: &Arc<ContactPlan>);
     fn on_contact_start(&mut self, peer: NodeId, now: Time) -> Outcome<Revised>;
@@ -308,6 +309,10 @@ impl<S: Rule> Router for Running<S> {
 
     fn learns_from_peers(&self) -> bool {
         self.knowledge.learns_from_peers()
+    }
+
+    fn is_echo_harmless(&self) -> bool {
+        self.knowledge.is_echo_harmless()
     }
 
     fn watches_buffer(&self) -> bool {

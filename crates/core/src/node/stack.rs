@@ -248,6 +248,11 @@ impl Router for Stack {
         self.outer.learns_from_peers() || self.inner.learns_from_peers()
     }
 
+    /// A liar's summary is not what it has read.
+    fn is_echo_harmless(&self) -> bool {
+        false
+    }
+
     fn watches_buffer(&self) -> bool {
         self.outer.watches_buffer() || self.inner.watches_buffer()
     }

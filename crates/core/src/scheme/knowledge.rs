@@ -82,6 +82,12 @@ pub trait Knowledge: Clone + Send + 'static {
         Ok(Revised::Nothing)
     }
 
+    /// Whether a peer with this scheme learns the same from this node's summary after this node has read the peer's, as
+    /// when each only takes what is newer. Saying so changes no result, and spares the copy.
+    fn is_echo_harmless(&self) -> bool {
+        false
+    }
+
     /// A contact ends.
     fn on_contact_end(&mut self, _contact: &PastContact, _buffer: &Buffer) -> Outcome<Revised> {
         Ok(Revised::Nothing)

@@ -346,14 +346,17 @@ impl Engine<'_, '_> {
     fn exchange_summaries(&mut self, nodes: [NodeId; 2]) -> Result<(), RunError> {
         let [a, b] = pair(&mut self.nodes, nodes);
         self.summary_meter.count([a, b], self.now);
-        if b.learns_from_peers() {
+        let are_kin = || self.kin[nodes[0].index()] == self.kin[nodes[1].index()];
+        let both_learn = a.learns_from_peers() && b.learns_from_peers();
+        let needs_copy = both_learn && !(are_kin() && a.is_echo_harmless() && b.is_echo_harmless());
+        if needs_copy {
             a.copy_summary(&mut self.summary);
         }
         if a.learns_from_peers() {
             a.hear(nodes[1], b.summary(), self.now)?;
         }
         if b.learns_from_peers() {
-            b.hear(nodes[0], self.summary.get(), self.now)?;
+            b.hear(nodes[0], if needs_copy { self.summary.get() } else { a.summary() }, self.now)?;
         }
         Ok(())
     }
