@@ -1,5 +1,8 @@
 //! Contacts, and the stream of links going up and down that the engine runs on.
 
+use std::hint::select_unpredictable;
+
+use crate::collections::TimeSort;
 use crate::{NodeId, RadioId, Rate, Span, Time};
 
 /// Two nodes in range of each other on one kind of radio. The derived order is oldest first, then the lower pair.
@@ -67,18 +70,38 @@ impl LinkEvent {
 
 /// The link stream of merged contacts that are sorted by their start.
 pub fn link_events(contacts: &[Contact]) -> Vec<LinkEvent> {
-    let event = |c: &Contact, time, change| LinkEvent { time, a: c.a, b: c.b, radio: c.radio, change, rate: None };
-    let mut ends: Vec<&Contact> = contacts.iter().filter(|c| c.end > c.start).collect();
-    ends.sort_by_key(|c| c.end);
-    let mut events = Vec::with_capacity(contacts.len() + ends.len());
-    let mut ends = ends.into_iter().peekable();
-    for contact in contacts {
-        while let Some(over) = ends.next_if(|c| c.end <= contact.start) {
-            events.push(event(over, over.end, LinkChange::Down));
+    Endings::of(contacts).stream(contacts).collect()
+}
+
+/// The order in which contacts end. With it their link stream is made as it is read, and takes no memory.
+#[derive(Clone, Debug, Default)]
+pub struct Endings(Vec<usize>);
+
+impl Endings {
+    /// For merged contacts that are sorted by their start.
+    pub fn of(contacts: &[Contact]) -> Self {
+        let (mut lasting, mut count) = (vec![0; contacts.len()], 0);
+        for (position, contact) in contacts.iter().enumerate() {
+            lasting[count] = position;
+            count += usize::from(contact.end > contact.start);
         }
-        let change = if contact.end > contact.start { LinkChange::Up } else { LinkChange::Touch };
-        events.push(event(contact, contact.start, change));
+        lasting.truncate(count);
+        TimeSort::default().sort(&mut lasting, |position| contacts[*position].end, |_| ());
+        Self(lasting)
     }
-    events.extend(ends.map(|over| event(over, over.end, LinkChange::Down)));
-    events
+
+    /// The link stream of those same contacts.
+    #[inline]
+    pub fn stream<'a>(&'a self, contacts: &'a [Contact]) -> impl Iterator<Item = LinkEvent> + 'a {
+        let (mut started, mut ended) = (0, 0);
+        std::iter::from_fn(move || {
+            let (next, over) = (contacts.get(started), self.0.get(ended).map(|position| &contacts[*position]));
+            let is_end = over.is_some_and(|over| next.is_none_or(|next| over.end <= next.start));
+            let &Contact { start, a, b, radio, end } = select_unpredictable(is_end, over, next)?;
+            (started, ended) = (started + usize::from(!is_end), ended + usize::from(is_end));
+            let beginning = select_unpredictable(end > start, LinkChange::Up, LinkChange::Touch);
+            let change = select_unpredictable(is_end, LinkChange::Down, beginning);
+            Some(LinkEvent { time: select_unpredictable(is_end, end, start), a, b, radio, change, rate: None })
+        })
+    }
 }

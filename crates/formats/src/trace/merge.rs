@@ -1,5 +1,6 @@
 //! Sorting a trace's contacts, and joining those of a pair that overlap or touch.
 
+use muletrain_core::collections::TimeSort;
 use muletrain_core::{Bytes, Span};
 use rustc_hash::FxHashMap;
 
@@ -9,10 +10,10 @@ use super::builder::ContactRow;
 const FEW_NODES: usize = 256;
 const NONE: usize = usize::MAX;
 
-/// Lengthens, sorts and joins sightings, of which there is at least one. Returns how many were absorbed. Bytes add up,
+/// Lengthens, sorts and joins sightings. Returns how many were absorbed. Bytes add up,
 /// and rates are weighed by the time that each sighting adds.
 pub(super) fn merge(sightings: &mut Vec<ContactRow>, nodes: usize, lengthen: Span, has_rates: bool) -> usize {
-    sort(sightings);
+    TimeSort::default().sort(sightings, |sighting| sighting.start, |s| u64::from(s.a) << 32 | u64::from(s.b));
     let mut table = vec![NONE; if nodes <= FEW_NODES { nodes * nodes } else { 0 }];
     let mut map = FxHashMap::default();
     let mut kept = 0;
@@ -34,28 +35,4 @@ pub(super) fn merge(sightings: &mut Vec<ContactRow>, nodes: usize, lengthen: Spa
         }
     }
     sightings.drain(kept..).len()
-}
-
-/// Oldest first, then the lower pair. Dealing them into short slices of time first leaves little to compare.
-fn sort(sightings: &mut Vec<ContactRow>) {
-    let first = sightings[0].start;
-    let (earliest, latest) =
-        sightings.iter().fold((first, first), |(min, max), s| (min.min(s.start), max.max(s.start)));
-    let shift = ((latest - earliest).0 as u64 / sightings.len() as u64 + 1).next_power_of_two().ilog2();
-    let slice_of = |sighting: &ContactRow| ((sighting.start - earliest).0 >> shift) as usize;
-    if !sightings.is_sorted_by_key(slice_of) {
-        let mut places = vec![0; ((latest - earliest).0 >> shift) as usize + 1];
-        sightings.iter().for_each(|sighting| places[slice_of(sighting)] += 1);
-        places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
-        let mut dealt = vec![sightings[0]; sightings.len()];
-        for sighting in sightings.iter() {
-            let place = &mut places[slice_of(sighting)];
-            dealt[*place] = *sighting;
-            *place += 1;
-        }
-        *sightings = dealt;
-    }
-    for slice in sightings.chunk_by_mut(|x, y| slice_of(x) == slice_of(y)) {
-        slice.sort_unstable_by_key(|s| i128::from(s.start.0) << 64 | i128::from(s.a) << 32 | i128::from(s.b));
-    }
 }

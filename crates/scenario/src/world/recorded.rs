@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use muletrain_core::contact::link_events;
+use muletrain_core::contact::Endings;
 use muletrain_core::{Bytes, Contact, LinkChange, LinkEvent, NodeId, Rate, Span, Time};
 use muletrain_files::{Notes, Result, counted};
 use muletrain_formats::trace::{Trace, TraceFormat, TraceOptions};
@@ -18,18 +18,17 @@ struct Recorded {
     bytes: Option<Vec<Bytes>>,
     rates: Option<Vec<Rate>>,
     top_rate: Option<Rate>,
-    stream: OnceLock<Vec<LinkEvent>>,
+    endings: OnceLock<Endings>,
 }
 
 impl LinkSource for Recorded {
     fn stream(&self) -> LinkStream<'_> {
-        let events = || {
-            let mut events = link_events(&self.contacts);
-            let starts = events.iter_mut().filter(|event| event.change != LinkChange::Down);
-            self.rates.iter().flatten().zip(starts).for_each(|(rate, start)| start.rate = Some(*rate));
-            events
-        };
-        self.stream.get_or_init(events).stream()
+        let events = self.endings.get_or_init(|| Endings::of(&self.contacts)).stream(&self.contacts);
+        let Some(mut rates) = self.rates.as_ref().map(|rates| rates.iter().copied()) else { return Box::new(events) };
+        Box::new(events.map(move |event| match event.change {
+            LinkChange::Down => event,
+            _ => LinkEvent { rate: rates.next(), ..event },
+        }))
     }
 
     fn top_rate(&self) -> Option<Rate> {
@@ -83,6 +82,6 @@ pub(super) fn world(scenario: &Scenario, file: &Path, notes: &mut Notes) -> Resu
     let name = file.file_name().unwrap_or(file.as_os_str()).display();
     let title = format!("{name}: {}, {}", counted(met.len(), "node"), counted(contacts.len(), "contact"));
     let top_rate = rates.iter().flatten().copied().max();
-    let links = Box::new(Recorded { contacts, bytes, rates, top_rate, stream: OnceLock::new() });
+    let links = Box::new(Recorded { contacts, bytes, rates, top_rate, endings: OnceLock::new() });
     Ok(World { nodes, group_of, start, end, links, title, trace: Some((format, rows)), scene: None })
 }
