@@ -93,13 +93,14 @@ impl PairsInRange {
         }
     }
 
-    /// Settles the links that were not seen in a slab: they ended as it began, unless both ends are parked.
+    /// Settles the links that were not seen in a slab: they ended as it began, unless both ends are parked. Returns how
+    /// many are left to be seen in the next.
     pub fn end_slab(
         &mut self,
         slab: &Range<Time>,
         parked_until: impl Fn(NodeId) -> Option<Time>,
         events: &mut Vec<LinkEvent>,
-    ) {
+    ) -> usize {
         for (link, open) in self.inherited.drain() {
             let Some((a_wakes, b_wakes)) = parked_until(link.a).zip(parked_until(link.b)) else {
                 open.close(slab.start, slab.start, events);
@@ -113,6 +114,7 @@ impl PairsInRange {
             }
         }
         self.inherited.extend(self.carried.drain(..).map(|open| (open.link, open)));
+        self.inherited.len()
     }
 
     /// A parked node has woken, so its links may end.

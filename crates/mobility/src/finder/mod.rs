@@ -1,8 +1,9 @@
 //! Finds contacts exactly from trajectories, with no time step.
 //!
-//! Time is cut into slabs. Within one, the box around each node's legs picks the pairs that may meet (`pairs`); the
-//! instants at which such a pair comes into and out of range are roots of a quadratic (`passing`); and the stretches
-//! in range are joined into links (`links`), whose rates step at more such roots (`steps`).
+//! Time is cut into slabs, and those into ticks. The box around each node's legs in a slab picks the pairs that may meet
+//! (`pairs`), and its boxes for each tick say whether and when (`tracks`). The instants at which such a pair comes into
+//! and out of range are roots of a quadratic (`passing`); and the stretches in range are joined into links (`links`),
+//! whose rates step at more such roots (`steps`).
 //! A node that is off, or stands still for long, sleeps and costs nothing.
 //! The length of a slab adapts to the crowd, and changes only the cost: no result depends on it.
 
@@ -10,18 +11,21 @@ mod links;
 mod pairs;
 mod passing;
 mod steps;
+mod tracks;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use links::{PairsInRange, RadioPair};
+use muletrain_core::collections::TimeSort;
 use muletrain_core::units::{Between, Distance};
 use muletrain_core::{LinkEvent, NodeId, RadioId, Rate, Span, Time};
 use pairs::{BoxSweep, Parked, SlabBox};
 use passing::{Piece, TrialBatch};
+use tracks::{End, TICKS, Ticks, Tracks};
 
-use crate::Legs;
+use crate::{Leg, Legs, Point};
 
 /// What the finder needs to know of one of a node's radios.
 ///
@@ -55,51 +59,38 @@ pub struct Mover<'a> {
     pub radios: &'a [Reach],
 }
 
-/// The bounds on a slab's length.
-const SHORTEST_SLAB: Span = Span(Span::SECOND.0 / 4);
-const LONGEST_SLAB: Span = Span::HOUR;
+/// A tick is two to the power of so many microseconds: a slab lasts from a quarter of a second to over an hour.
+const TICK_BITS: RangeInclusive<u32> = 14..=28;
 /// A node sleeps if nothing changes for it in this many slabs, which repays the bookkeeping.
-const SLABS_WORTH_A_SLEEP: i64 = 12;
-
-/// How many legs a node is asked for at a time, which is quicker than one by one.
-const LEGS_AT_A_TIME: usize = 16;
+const SLABS_WORTH_A_SLEEP: i64 = 4;
 
 struct TrackedNode<'a> {
-    /// `None` once they have run out.
-    legs: Option<Legs<'a>>,
+    legs: Legs<'a>,
     radios: &'a [Reach],
+    /// The last of its legs to have been read, and where that leads.
+    piece: Piece,
+    goal: Point,
     /// Half its longest range: two nodes that can link have boxes that overlap when grown by this.
-    margin: f64,
-    /// Its legs of this slab, with some before and after.
-    pieces: Vec<Piece>,
-    /// Which of them are in this slab.
-    current: Range<usize>,
-    /// While it sleeps with its radios on, when it moves again.
-    parked_until: Option<Time>,
+    margin: f32,
+    /// Whether it sleeps with its radios on, until the end of its piece.
+    is_parked: bool,
 }
 
 impl TrackedNode<'_> {
-    /// Reads legs until it has all that start within the slab, and returns the first that is not over as that starts.
+    /// The next leg that takes some time after `start`. `None` if there is none before `end`, and then it is not to be
+    /// asked again.
     #[inline]
-    fn look_ahead(&mut self, slab: &Range<Time>, end: Time) -> Option<Piece> {
-        let over = |last: &usize| self.pieces[*last].end <= slab.start;
-        let mut first = self.current.clone().next_back().filter(|last| !over(last)).unwrap_or(self.current.end);
-        while self.pieces.last().is_none_or(|piece| piece.end < slab.end)
-            && let Some(legs) = &mut self.legs
-        {
-            self.pieces.drain(..std::mem::take(&mut first));
-            for _ in 0..LEGS_AT_A_TIME {
-                let Some(leg) = legs.next().filter(|leg| leg.start < end) else {
-                    self.legs = None;
-                    break;
-                };
-                if leg.end > leg.start.max(slab.start) {
-                    self.pieces.push(Piece::new(&leg, end));
-                }
+    fn next_leg(&mut self, start: Time, end: Time) -> Option<Leg> {
+        loop {
+            let leg = self.legs.next().filter(|leg| leg.start < end)?;
+            if leg.end > leg.start.max(start) {
+                return Some(leg);
             }
         }
-        self.current = first..first;
-        self.pieces.get(first).copied()
+    }
+
+    fn parked_box(&self, id: u32) -> SlabBox {
+        SlabBox::at(id, self.piece.from, self.margin)
     }
 }
 
@@ -114,13 +105,16 @@ pub struct ContactFinder<'a> {
     parked: Parked,
     sweep: BoxSweep,
     links: PairsInRange,
-    areas: Vec<SlabBox>,
-    pairs: Vec<[u32; 2]>,
-    /// The events of this slab, latest first.
+    tracks: Tracks<'a>,
+    /// Two tracks, and the ticks in which they may meet.
+    near: Vec<([u32; 2], Ticks)>,
+    /// The events of this slab, and how many of them have been given.
     ready: Vec<LinkEvent>,
+    given: usize,
+    sorter: TimeSort<LinkEvent>,
     run: Range<Time>,
     now: Time,
-    slab: Span,
+    tick_bits: u32,
     seed: u64,
 }
 
@@ -130,23 +124,25 @@ impl<'a> ContactFinder<'a> {
     pub fn new(movers: impl IntoIterator<Item = Mover<'a>>, run: Range<Time>, seed: u64) -> Self {
         let node = |Mover { legs, radios }: Mover<'a>| {
             let margin = radios.iter().map(|reach| reach.range.metres() / 2.0).fold(0.0, f64::max);
-            let legs = (!radios.is_empty()).then_some(legs);
-            TrackedNode { legs, radios, margin, pieces: Vec::new(), current: 0..0, parked_until: None }
+            let piece = Piece::new(&Leg::wait(run.start - Span(1), run.start, Point::default()), run.start);
+            TrackedNode { legs, radios, piece, goal: piece.from, margin: margin as f32, is_parked: false }
         };
         let nodes: Vec<TrackedNode> = movers.into_iter().map(node).collect();
         Self {
-            awake: (0..nodes.len() as u32).collect(),
+            awake: (0..nodes.len() as u32).filter(|id| !nodes[*id as usize].radios.is_empty()).collect(),
             nodes,
             alarms: BinaryHeap::new(),
             parked: Parked::default(),
             sweep: BoxSweep::default(),
             links: PairsInRange::default(),
-            areas: Vec::new(),
-            pairs: Vec::new(),
+            tracks: Tracks::default(),
+            near: Vec::new(),
             ready: Vec::new(),
+            given: 0,
+            sorter: TimeSort::default(),
             now: run.start,
             run,
-            slab: Span::SECOND,
+            tick_bits: 20,
             seed,
         }
     }
@@ -155,109 +151,157 @@ impl<'a> ContactFinder<'a> {
         while let Some(&Reverse((_, id))) = self.alarms.peek().filter(|Reverse((time, _))| *time <= before) {
             self.alarms.pop();
             let node = &mut self.nodes[id as usize];
-            if node.parked_until.take().is_some() {
-                self.parked.remove(SlabBox::at(id, node.pieces[node.current.start].from, node.margin));
+            if std::mem::take(&mut node.is_parked) {
+                self.parked.remove(node.parked_box(id));
                 self.links.watch_again(NodeId(id));
             }
             self.awake.push(id);
         }
     }
 
-    /// Finds the pieces and the box of each node that is awake, and puts to sleep those that can be. Returns the
-    /// number of pieces.
-    fn gather(&mut self, slab: &Range<Time>) -> usize {
-        let mut pieces = 0;
-        self.areas.clear();
-        let long_after = slab.end + self.slab * SLABS_WORTH_A_SLEEP;
-        self.awake.retain(|&id| {
-            let node = &mut self.nodes[id as usize];
-            let Some(piece) = node.look_ahead(slab, self.run.end) else { return false };
-            if piece.start > long_after {
-                self.alarms.push(Reverse((piece.start, id)));
-                return false;
-            }
-            // Its links to others that are parked were settled in the slab where the wait began.
-            let settled = piece.start < slab.start && slab.start > self.run.start;
-            if piece.end > long_after && settled && piece.is_wait() {
-                node.current.end += 1;
-                node.parked_until = Some(piece.end);
-                self.parked.insert(SlabBox::at(id, piece.from, node.margin));
-                self.alarms.push(Reverse((piece.end, id)));
-                return false;
-            }
-            if piece.start < slab.end {
-                let within = node.pieces[node.current.start..].iter().take_while(|piece| piece.start < slab.end);
-                let lines = within.map(|piece| {
-                    node.current.end += 1;
-                    [piece.at(piece.start.max(slab.start)), piece.at(piece.end.min(slab.end))]
-                });
-                self.areas.push(SlabBox::around(id, lines, node.margin));
-                pieces += node.current.len();
-            }
-            true
-        });
-        pieces
+    fn slab_length(&self) -> Span {
+        Span((TICKS as i64) << self.tick_bits)
     }
 
-    /// Examines the pairs. Returns the number of trials that found nothing, and of stretches in range.
-    fn examine(&mut self, slab: &Range<Time>) -> (usize, usize) {
-        let (mut batch, mut wasted, mut met, mut rates) = (TrialBatch::new(), 0, 0, Vec::new());
-        let pieces = |node: NodeId| &self.nodes[node.index()].pieces[self.nodes[node.index()].current.clone()];
-        for (done, &[one, other]) in self.pairs.iter().enumerate() {
-            let (a, b) = (NodeId(one.min(other)), NodeId(one.max(other)));
-            let (first, second) = (&self.nodes[a.index()], &self.nodes[b.index()]);
-            for mine in first.radios {
-                let Some(theirs) = second.radios.iter().find(|theirs| theirs.radio == mine.radio) else { continue };
-                if !(mine.is_station && theirs.is_station) {
-                    batch.add((a, b, mine, theirs), pieces(a), pieces(b), mine.range.min(theirs.range).metres());
+    /// Makes the track of each node that is awake, and puts to sleep those that can be.
+    #[inline(never)]
+    fn gather(&mut self, slab: &Range<Time>) {
+        self.tracks.start_slab(slab.start, self.tick_bits);
+        let long_after = slab.end + self.slab_length() * SLABS_WORTH_A_SLEEP;
+        self.awake.retain(|&id| {
+            let node = &mut self.nodes[id as usize];
+            if node.piece.end <= slab.start {
+                let Some(leg) = node.next_leg(slab.start, self.run.end) else { return false };
+                (node.piece, node.goal) = (Piece::new(&leg, self.run.end), leg.to);
+            }
+            let Piece { start, end, .. } = node.piece;
+            if start > long_after {
+                self.alarms.push(Reverse((start, id)));
+                return false;
+            } else if start >= slab.end {
+                return true;
+            }
+            // Its links to others that are parked were settled in the slab where the wait began.
+            let settled = start < slab.start && slab.start > self.run.start;
+            if end > long_after && settled && node.piece.is_wait() {
+                node.is_parked = true;
+                self.parked.insert(node.parked_box(id));
+                self.alarms.push(Reverse((end, id)));
+                return false;
+            }
+            let (pieces, mut is_unbroken, mut goes_on) = (&mut self.tracks.pieces, true, true);
+            let (first, mut reached, mut goal) = (pieces.len(), end, node.goal);
+            pieces.push(node.piece);
+            while reached < slab.end {
+                let Some(leg) = node.next_leg(slab.start, self.run.end) else {
+                    goes_on = false;
+                    break;
+                };
+                pieces.push(Piece::new(&leg, self.run.end));
+                is_unbroken &= (leg.from.x == goal.x) & (leg.from.y == goal.y);
+                (reached, goal) = (leg.end, leg.to);
+            }
+            (node.piece, node.goal) = (pieces[pieces.len() - 1], goal);
+            pieces.pop_if(|piece| piece.start >= slab.end);
+            self.tracks.add(NodeId(id), node.radios, node.margin, first, is_unbroken);
+            goes_on
+        });
+    }
+
+    /// Finds the stretches that pairs spend in range, and tells the links. Returns how many pairs it looked at,
+    /// and trials that found nothing.
+    #[inline(never)]
+    fn examine(&mut self, slab: &Range<Time>) -> usize {
+        let (mut batch, mut rates, mut pairs) = (TrialBatch::new(), Vec::new(), 0);
+        let Self { nodes, tracks, near, links, ready, seed, .. } = self;
+        let mut settle = |batch: &mut TrialBatch<Candidate>| {
+            batch.examine(slab, |&(link, [mine, theirs], pieces), from, to| {
+                let up_at = from + mine.setup.drawn(*seed, from).max(theirs.setup.drawn(*seed, from));
+                if !mine.steps.is_empty() {
+                    steps::list_rates(pieces, &mine.steps, &(from..to), &mut rates);
+                }
+                links.in_range(link, up_at, (from..to, &rates), slab, ready);
+                rates.clear();
+            })
+        };
+        self.sweep.overlaps(&tracks.areas, |overlapping| {
+            pairs += overlapping.len();
+            let mut kept = 0;
+            near.resize(overlapping.len(), Default::default());
+            for &pair @ [one, other] in overlapping {
+                let ticks = tracks.boxes[one as usize].near(&tracks.boxes[other as usize]);
+                near[kept] = (pair, ticks);
+                kept += usize::from(ticks != 0);
+            }
+            for &([one, other], ticks) in &near[..kept] {
+                try_radios(tracks.end(one, ticks), tracks.end(other, ticks), &mut batch);
+                if batch.is_full() {
+                    settle(&mut batch);
                 }
             }
-            if batch.is_full() || done + 1 == self.pairs.len() {
-                wasted += batch.examine(slab, |&(a, b, mine, theirs), from, to| {
-                    met += 1;
-                    let up_at = from + mine.setup.drawn(self.seed, from).max(theirs.setup.drawn(self.seed, from));
-                    if !mine.steps.is_empty() {
-                        steps::list_rates([pieces(a), pieces(b)], &mine.steps, &(from..to), &mut rates);
+        });
+        for (area, boxes) in tracks.areas.iter().zip(&tracks.boxes) {
+            self.parked.overlaps(area, |parked| {
+                pairs += 1;
+                let ticks = boxes.near_parked(parked);
+                if ticks != 0 {
+                    let TrackedNode { radios, piece, .. } = &nodes[parked.owner as usize];
+                    let still = End { node: NodeId(parked.owner), radios, pieces: std::slice::from_ref(piece) };
+                    try_radios(tracks.end(area.owner, ticks), still, &mut batch);
+                    if batch.is_full() {
+                        settle(&mut batch);
                     }
-                    let link = RadioPair { a, b, radio: mine.radio };
-                    self.links.in_range(link, up_at, (from..to, &rates), slab, &mut self.ready);
-                    rates.clear();
-                });
-            }
+                }
+            });
         }
-        (wasted, met)
+        settle(&mut batch);
+        pairs + batch.missed
     }
 
     fn run_slab(&mut self) {
-        let mut end = self.now + self.slab;
+        let mut end = self.now + self.slab_length();
         if self.awake.is_empty() {
             // Nothing happens until shortly before the next alarm.
             end = end.max(self.alarms.peek().map_or(self.run.end, |Reverse((time, _))| *time - Span(1)));
         }
         let slab = self.now..end.min(self.run.end);
+        self.ready.clear();
         self.wake(slab.end);
-        let pieces = self.gather(&slab);
-        self.pairs.clear();
-        self.sweep.overlaps(&self.areas, &mut self.pairs);
-        self.parked.overlaps(&self.areas, &mut self.pairs);
-        let (wasted, met) = self.examine(&slab);
-        self.links.end_slab(&slab, |node| self.nodes[node.index()].parked_until, &mut self.ready);
+        self.gather(&slab);
+        let wasted = self.examine(&slab);
+        let parked_until =
+            |node: NodeId| Some(&self.nodes[node.index()]).filter(|it| it.is_parked).map(|it| it.piece.end);
+        let open = self.links.end_slab(&slab, parked_until, &mut self.ready);
         if slab.end == self.run.end {
             self.links.end_all(slab.end, &mut self.ready);
         }
-        // One wide number compares faster than four narrow ones. Ids take 28 bits, far more than memory has room for.
-        self.ready.sort_unstable_by_key(|LinkEvent { time, a, b, radio, .. }| {
-            Reverse(
-                i128::from(time.0) << 64 | i128::from(u64::from(a.0) << 36 | u64::from(b.0) << 8 | u64::from(radio.0)),
-            )
-        });
+        self.sorter.sort(&mut self.ready, |event| event.time, LinkEvent::link);
 
         // Long slabs waste work on pairs that never meet; short ones repeat the work for each node and link.
-        let repeated = 2 * self.areas.len() + 6 * met;
-        let too_long = wasted > repeated || pieces > 32 * self.areas.len();
-        let next = if too_long { self.slab.0 - self.slab.0 / 8 } else { self.slab.0 + self.slab.0 / 8 };
-        self.slab = Span(next).clamp(SHORTEST_SLAB, LONGEST_SLAB);
-        self.now = slab.end;
+        let (tracks, pieces) = (self.tracks.areas.len(), self.tracks.pieces.len());
+        let repeated = 20 * tracks + 10 * open;
+        let longer = 2 * wasted <= repeated && pieces <= 16 * tracks;
+        let shorter = wasted > 2 * repeated || pieces > 64 * tracks;
+        self.tick_bits =
+            (self.tick_bits + u32::from(longer) - u32::from(shorter)).clamp(*TICK_BITS.start(), *TICK_BITS.end());
+        (self.now, self.given) = (slab.end, 0);
+    }
+}
+
+/// A link that may be, with the radios and the pieces of its two ends.
+type Candidate<'a> = (RadioPair, [&'a Reach; 2], [&'a [Piece]; 2]);
+
+/// Adds to `batch` each pair of two nodes' radios that can link.
+#[inline]
+fn try_radios<'a>(one: End<'a>, other: End<'a>, batch: &mut TrialBatch<Candidate<'a>>) {
+    let (first, second) = std::hint::select_unpredictable(one.node < other.node, (&one, &other), (&other, &one));
+    for mine in first.radios {
+        let Some(theirs) = second.radios.iter().find(|theirs| theirs.radio == mine.radio) else { continue };
+        if !(mine.is_station && theirs.is_station) {
+            let link = RadioPair { a: first.node, b: second.node, radio: mine.radio };
+            let range = mine.range.min(theirs.range).metres();
+            batch.add((link, [mine, theirs], [first.pieces, second.pieces]), first.pieces, second.pieces, range);
+        }
     }
 }
 
@@ -266,9 +310,13 @@ impl Iterator for ContactFinder<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<LinkEvent> {
-        while self.ready.is_empty() && self.now < self.run.end {
+        while self.given == self.ready.len() {
+            if self.now >= self.run.end {
+                return None;
+            }
             self.run_slab();
         }
-        self.ready.pop()
+        self.given += 1;
+        Some(self.ready[self.given - 1])
     }
 }

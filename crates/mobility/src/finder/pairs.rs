@@ -6,48 +6,46 @@ use rstar::{AABB, RTree};
 use crate::Point;
 
 const BOXES_IN_A_STRIP: f32 = 64.0;
+/// So few pairs stay in the fastest cache, with their boxes, from one pass over them to the next.
+const PAIRS_AT_A_TIME: usize = 256;
 /// Marks a box that began in an earlier strip. Two such boxes have been compared there.
 const CONTINUED: u32 = 1 << 31;
 
 /// The box in which a node stays during a slab.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct SlabBox {
-    node: u32,
-    low: [f32; 2],
-    high: [f32; 2],
+    /// The position of its track; or if it is parked, the node.
+    pub owner: u32,
+    pub low: [f32; 2],
+    pub high: [f32; 2],
 }
 
 /// `min` without its care for NaN, which costs several instructions.
 #[inline]
-fn least<T: PartialOrd>(x: T, y: T) -> T {
+pub(super) fn least<T: PartialOrd>(x: T, y: T) -> T {
     if x < y { x } else { y }
 }
 
 #[inline]
-fn greatest<T: PartialOrd>(x: T, y: T) -> T {
+pub(super) fn greatest<T: PartialOrd>(x: T, y: T) -> T {
     if x > y { x } else { y }
 }
 
-impl SlabBox {
-    /// The box around some straight lines, grown by `margin` and by what rounding of places and instants may lose.
-    #[inline]
-    pub fn around(node: u32, lines: impl Iterator<Item = [Point; 2]>, margin: f64) -> Self {
-        let (mut low, mut high) = (Point::new(f64::MAX, f64::MAX), Point::new(f64::MIN, f64::MIN));
-        for [p, q] in lines {
-            low = Point::new(least(low.x, least(p.x, q.x)), least(low.y, least(p.y, q.y)));
-            high = Point::new(greatest(high.x, greatest(p.x, q.x)), greatest(high.y, greatest(p.y, q.y)));
-        }
-        let out = |edge: f64, side: f64| (edge + side * (margin + 0.02 + (edge.abs() + margin) * 1e-6)) as f32;
-        Self { node, low: [out(low.x, -1.0), out(low.y, -1.0)], high: [out(high.x, 1.0), out(high.y, 1.0)] }
-    }
+/// An edge of a box, moved to one `side` by `margin` and by what rounding of places and instants may lose.
+#[inline]
+pub(super) fn grown(edge: f32, side: f32, margin: f32) -> f32 {
+    edge + side * (margin * 1.000_001 + 0.02 + edge.abs() * 1e-6)
+}
 
+impl SlabBox {
     /// The box of a node that stands still.
-    pub fn at(node: u32, place: Point, margin: f64) -> Self {
-        Self::around(node, std::iter::once([place; 2]), margin)
+    pub fn at(node: u32, place: Point, margin: f32) -> Self {
+        let [low, high] = [-1.0, 1.0].map(|side| [place.x, place.y].map(|edge| grown(edge as f32, side, margin)));
+        Self { owner: node, low, high }
     }
 
     fn entry(self) -> ParkedBox {
-        GeomWithData::new(Rectangle::from_corners(self.low, self.high), self.node)
+        GeomWithData::new(Rectangle::from_corners(self.low, self.high), self.owner)
     }
 }
 
@@ -62,7 +60,8 @@ pub(super) struct BoxSweep {
 }
 
 impl BoxSweep {
-    pub fn overlaps(&mut self, areas: &[SlabBox], pairs: &mut Vec<[u32; 2]>) {
+    /// Gives `take` the owners of the boxes that overlap, some pairs at a time.
+    pub fn overlaps(&mut self, areas: &[SlabBox], mut take: impl FnMut(&[[u32; 2]])) {
         if areas.len() < 2 {
             return;
         }
@@ -93,11 +92,11 @@ impl BoxSweep {
             let area = areas[key as u32 as usize];
             // Measured as they were sorted, so that rounding cannot put two edges out of order.
             let (low, high) = ([area.low[0] - west, area.low[1]], [area.high[0] - west, area.high[1]]);
-            let mut node = area.node;
+            let mut owner = area.owner;
             for end in &mut self.strip_ends[strip(area.low[1])..=strip(area.high[1])] {
-                self.strips[*end] = SlabBox { node, low, high };
+                self.strips[*end] = SlabBox { owner, low, high };
                 *end += 1;
-                node |= CONTINUED;
+                owner |= CONTINUED;
             }
         }
 
@@ -110,14 +109,17 @@ impl BoxSweep {
                 }
                 // Every pair is written and only an overlap is counted, which spares a branch that cannot be predicted.
                 for other in later.iter().take_while(|other| other.low[0] <= one.high[0]) {
-                    self.found[found] = [one.node & !CONTINUED, other.node & !CONTINUED];
+                    self.found[found] = [one.owner & !CONTINUED, other.owner & !CONTINUED];
                     let overlap = (one.low[1] <= other.high[1]) & (other.low[1] <= one.high[1]);
-                    found += usize::from(overlap & (one.node & other.node & CONTINUED == 0));
+                    found += usize::from(overlap & (one.owner & other.owner & CONTINUED == 0));
+                }
+                if found >= PAIRS_AT_A_TIME {
+                    take(&self.found[..std::mem::take(&mut found)]);
                 }
                 rest = later;
             }
         }
-        pairs.extend(&self.found[..found]);
+        take(&self.found[..found]);
     }
 }
 
@@ -136,14 +138,12 @@ impl Parked {
         self.0.remove(&area.entry());
     }
 
-    /// Finds the overlaps of `areas` with the parked nodes.
-    pub fn overlaps(&self, areas: &[SlabBox], pairs: &mut Vec<[u32; 2]>) {
-        if self.0.size() == 0 {
-            return;
-        }
-        for area in areas {
+    /// Gives `take` the box of each parked node that overlaps `area`.
+    #[inline]
+    pub fn overlaps(&self, area: &SlabBox, mut take: impl FnMut(&SlabBox)) {
+        if self.0.size() > 0 {
             let _ = self.0.locate_in_envelope_intersecting_int(&AABB::from_corners(area.low, area.high), |parked| {
-                pairs.push([area.node, parked.data]);
+                take(&SlabBox { owner: parked.data, low: parked.geom().lower(), high: parked.geom().upper() });
                 std::ops::ControlFlow::<()>::Continue(())
             });
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use muletrain_core::{Span, Time};
 
+use super::pairs::{greatest, least};
 use crate::{Leg, Point};
 
 /// Metres added to every range, so that rounding cannot make a link flicker between nodes exactly that far apart.
@@ -42,6 +43,7 @@ impl Piece {
 /// Two pieces over the whole time that they share, so that every slab gets the same answer from them.
 ///
 /// The square of their distance, less that of the range, is a t² + 2 b t + c at t microseconds from `start`.
+#[derive(Clone, Copy, Default)]
 struct Approach {
     start: Time,
     end: Time,
@@ -80,9 +82,13 @@ impl Approach {
         // This form of the roots loses no digits when the nodes barely drift, as when they travel side by side.
         let q = -(b + (b * b - a * c).max(0.0).sqrt().copysign(b));
         let [x, y] = [q / a, c / q];
-        let instant = |root: f64| start + Span((root + 0.5) as i64).max(Span::ZERO).min(end - start);
-        let (x, y, [at_start, at_end, _]) = (instant(x), instant(y), self.in_range());
-        (select_unpredictable(at_start, start, x.min(y)), select_unpredictable(at_end, end, x.max(y)))
+        let [at_start, at_end, _] = self.in_range();
+        let [x, y] = [x, y].map(|root| greatest(root + 0.5, 0.0));
+        let instant = |after: f64, is_edge: bool, edge: Time| {
+            let after = Span(after as i64);
+            select_unpredictable(is_edge, edge, start + select_unpredictable(after < end - start, after, end - start))
+        };
+        (instant(least(x, y), at_start, start), instant(greatest(x, y), at_end, end))
     }
 }
 
@@ -109,58 +115,62 @@ pub(super) fn within(one: &Piece, other: &Piece, metres: f64) -> Option<(Time, T
 ///
 /// Whether two pieces meet is a toss-up that the processor cannot predict. So the work goes in passes, each a plain
 /// loop over a list, of which only the last has branches that depend on the arithmetic.
-pub(super) struct TrialBatch<'p, T> {
-    pairs: Vec<(T, f64)>,
-    /// Two pieces that may share time, and the position of their pair.
-    trials: Vec<(&'p Piece, &'p Piece, usize)>,
+pub(super) struct TrialBatch<T> {
+    pairs: Vec<T>,
+    /// Two pieces, and the position of their pair. Every trial is written here, and only one that meets is counted.
+    hits: Vec<(Approach, usize)>,
+    met: usize,
     meetings: Vec<(usize, Time, Time)>,
+    /// About how many trials of two pieces have found nothing.
+    pub missed: usize,
 }
 
-impl<'p, T> TrialBatch<'p, T> {
-    /// As many trials as fit well in the fastest cache.
-    const SIZE: usize = 512;
+impl<T> TrialBatch<T> {
+    /// As many pairs as fit well in the fastest cache.
+    const SIZE: usize = 64;
 
     pub fn new() -> Self {
-        let room = Self::SIZE + Self::SIZE / 4;
-        Self { pairs: Vec::with_capacity(room), trials: Vec::with_capacity(room), meetings: Vec::with_capacity(room) }
+        let (hits, meetings) = (Vec::with_capacity(4 * Self::SIZE), Vec::with_capacity(4 * Self::SIZE));
+        Self { pairs: Vec::with_capacity(Self::SIZE), hits, met: 0, meetings, missed: 0 }
     }
 
     pub fn is_full(&self) -> bool {
-        self.trials.len() >= Self::SIZE
+        self.pairs.len() >= Self::SIZE
     }
 
     /// Adds a pair by its two nodes' pieces.
     #[inline]
-    pub fn add(&mut self, pair: T, one: &'p [Piece], other: &'p [Piece], range: f64) {
-        shared_pieces(one, other).for_each(|(p, q)| self.trials.push((p, q, self.pairs.len())));
-        self.pairs.push((pair, (range + SLACK) * (range + SLACK)));
+    pub fn add(&mut self, pair: T, one: &[Piece], other: &[Piece], range: f64) {
+        let (range_squared, mut kept) = ((range + SLACK) * (range + SLACK), self.met);
+        if self.hits.len() < kept + one.len() + other.len() {
+            self.hits.resize(2 * (kept + one.len() + other.len()), Default::default());
+        }
+        let (hits, position) = (&mut self.hits[..], self.pairs.len());
+        for (p, q) in shared_pieces(one, other) {
+            let approach = Approach::new(p, q, range_squared);
+            hits[kept] = (approach, position);
+            kept += usize::from(approach.meets());
+        }
+        self.missed += one.len() + other.len() - 1 - (kept - self.met);
+        self.met = kept;
+        self.pairs.push(pair);
     }
 
     /// Empties the batch. Calls `found` with the first and last instants of each unbroken stretch of `slab` that a
-    /// pair spends in range, in order; and returns how many trials found nothing.
+    /// pair spends in range, in order.
     #[inline]
-    pub fn examine(&mut self, slab: &Range<Time>, mut found: impl FnMut(&T, Time, Time)) -> usize {
-        let pairs = &self.pairs[..];
-        let approach = |&(one, other, pair): &(&Piece, &Piece, usize)| Approach::new(one, other, pairs[pair].1);
-        for trials in self.trials.chunks(64) {
-            let mut hits = trials.iter().rev().fold(0, |hits, trial| hits << 1 | u64::from(approach(trial).meets()));
-            self.meetings.extend((0..hits.count_ones()).map(|_| {
-                let trial = &trials[hits.trailing_zeros() as usize];
-                hits &= hits - 1;
-                let (from, to) = approach(trial).meeting();
-                (trial.2, from.max(slab.start), to.min(slab.end))
-            }));
-        }
-        let missed = self.trials.len() - self.meetings.len();
+    pub fn examine(&mut self, slab: &Range<Time>, mut found: impl FnMut(&T, Time, Time)) {
+        self.meetings.extend(self.hits[..std::mem::take(&mut self.met)].iter().map(|(approach, pair)| {
+            let (from, to) = approach.meeting();
+            (*pair, from.max(slab.start), to.min(slab.end))
+        }));
         let mut meetings = self.meetings.drain(..).filter(|(_, from, to)| from <= to).peekable();
         while let Some((pair, first, mut last)) = meetings.next() {
             while let Some((.., to)) = meetings.next_if(|&(same, from, _)| (same == pair) & (from <= last)) {
                 last = to;
             }
-            found(&pairs[pair].0, first, last);
+            found(&self.pairs[pair], first, last);
         }
         self.pairs.clear();
-        self.trials.clear();
-        missed
     }
 }
