@@ -48,7 +48,13 @@ enum Way {
 struct Step {
     depth: u32,
     length: Length,
+}
+
+/// What a step stands for, and the depth of the vertex that has it.
+#[derive(Clone, Copy)]
+struct Origin {
     way: u32,
+    depth: u32,
 }
 
 /// A vertex in the elimination tree. Its steps end where those of the next rank start.
@@ -63,13 +69,12 @@ pub(super) struct Hierarchy {
     rank: Vec<u32>,
     rungs: Vec<Rung>,
     steps: [Vec<Step>; 2],
+    origins: [Vec<Origin>; 2],
     ways: Vec<Way>,
     corners: Vec<Vertex>,
-    /// For each edge, the depth of its lower end.
-    lower_depth: Vec<u32>,
 }
 
-/// For each depth, the length of the best path so far in the high half and its last way in the low half, so that one
+/// For each depth, the length of the best path so far in the high half and its last step in the low half, so that one
 /// `min` updates both.
 type Reached = Vec<u64>;
 
@@ -90,37 +95,48 @@ fn eliminate(network: &StreetNetwork) -> (Vec<u32>, Vec<Vec<u32>>) {
         }
     }
     // Among equals the lowest subtree goes first, which keeps the tree shallow.
-    let mut height = vec![0_u32; count];
-    let urgency = |neighbours: &[u32], height: u32| 4 * neighbours.len() as u32 + height;
-    let mut queue: BinaryHeap<_> = (0..count).map(|v| Reverse((urgency(&neighbours[v], 0), v as u32))).collect();
+    let urgency =
+        |vertex: u32, degree: usize, height: u32| (4 * degree as u64 + u64::from(height)) << 32 | u64::from(vertex);
+    let (mut degree, mut height): (Vec<usize>, _) = (neighbours.iter().map(Vec::len).collect(), vec![0_u32; count]);
+    // A vertex is queued anew at once if its urgency falls, but only when its turn comes if it has risen.
+    let mut queued_as: Vec<u64> = (0..count).map(|v| urgency(v as u32, degree[v], 0)).collect();
+    let mut queue: BinaryHeap<_> = queued_as.iter().copied().map(Reverse).collect();
     let (mut order, mut gone) = (Vec::with_capacity(count), vec![false; count]);
-    let (mut seen, mut stamp) = (vec![0_u64; count], 0);
-    while let Some(Reverse((queued, vertex))) = queue.pop() {
-        let v = vertex as usize;
-        if gone[v] {
+    let (mut seen, mut stamp, mut last_clique) = (vec![0_u64; count], 0, vec![NONE; count]);
+    while let Some(Reverse(queued)) = queue.pop() {
+        let (vertex, v) = (queued as u32, queued as u32 as usize);
+        if gone[v] || queued != queued_as[v] {
             continue;
         }
-        if queued < urgency(&neighbours[v], height[v]) {
-            queue.push(Reverse((urgency(&neighbours[v], height[v]), vertex)));
+        queued_as[v] = urgency(vertex, degree[v], height[v]);
+        if queued < queued_as[v] {
+            queue.push(Reverse(queued_as[v]));
             continue;
         }
         gone[v] = true;
         order.push(vertex);
-        let clique = std::mem::take(&mut neighbours[v]);
+        let mut clique = std::mem::take(&mut neighbours[v]);
+        clique.retain(|other| !gone[*other as usize]);
+        // Near the top, most vertices have only neighbours that an earlier one has joined already.
+        let is_joined = last_clique[v] != NONE && clique.iter().all(|m| last_clique[*m as usize] == last_clique[v]);
         for &member in &clique {
             let m = member as usize;
-            let before = urgency(&neighbours[m], height[m]);
-            stamp += 1;
-            seen[m] = stamp;
-            neighbours[m].retain(|&other| {
-                seen[other as usize] = stamp;
-                other != vertex
-            });
-            neighbours[m].extend(clique.iter().filter(|&&other| seen[other as usize] != stamp));
+            degree[m] -= 1;
+            if !is_joined {
+                stamp += 1;
+                seen[m] = stamp;
+                neighbours[m].retain(|&other| {
+                    seen[other as usize] = stamp;
+                    !gone[other as usize]
+                });
+                neighbours[m].extend(clique.iter().filter(|&&other| seen[other as usize] != stamp));
+                (degree[m], last_clique[m]) = (neighbours[m].len(), vertex);
+            }
             height[m] = height[m].max(height[v] + 1);
-            let after = urgency(&neighbours[m], height[m]);
-            if after < before {
-                queue.push(Reverse((after, member)));
+            let now = urgency(member, degree[m], height[m]);
+            if now < queued_as[m] {
+                queued_as[m] = now;
+                queue.push(Reverse(now));
             }
         }
         neighbours[v] = clique;
@@ -213,22 +229,24 @@ impl Hierarchy {
             rungs[low].depth = rungs.get(parent as usize).map_or(0, |above| above.depth + 1);
             rungs[low].parent = parent;
         }
-        let (mut steps, mut lower_depth) = ([Vec::new(), Vec::new()], Vec::with_capacity(edges.len()));
+        let (mut steps, mut origins): ([Vec<Step>; 2], [Vec<Origin>; 2]) = Default::default();
         let mut corners: Vec<Vertex> = (0..count as u32).map(Vertex).collect();
         for low in 0..count {
-            for edge in first[low]..first[low + 1] {
-                lower_depth.push(rungs[low].depth);
-                for direction in [UP, DOWN] {
+            let own = rungs[low].depth;
+            for direction in [UP, DOWN] {
+                let (steps, origins) = (&mut steps[direction], &mut origins[direction]);
+                for edge in first[low]..first[low + 1] {
                     let (length, depth) = (edges[edge].length[direction], rungs[edges[edge].upper as usize].depth);
                     if length < FAR && length == exact[edge].length[direction] {
-                        steps[direction].push(Step { depth, length, way: way(edge, direction) });
+                        steps.push(Step { depth, length });
+                        origins.push(Origin { way: way(edge, direction), depth: own });
                         write_out(&mut ways, 2 * edge + direction, &mut corners);
                     }
                 }
+                rungs[low + 1].first_step[direction] = steps.len() as u32;
             }
-            rungs[low + 1].first_step = [UP, DOWN].map(|direction| steps[direction].len() as u32);
         }
-        Self { rank, rungs, steps, ways, corners, lower_depth }
+        Self { rank, rungs, steps, origins, ways, corners }
     }
 
     /// Follows the steps of one vertex, if it was reached by a path shorter than `limit`.
@@ -238,9 +256,10 @@ impl Hierarchy {
         let so_far = reached[rung.depth as usize] >> 32;
         if so_far < limit {
             let steps = rung.first_step[direction] as usize..next.first_step[direction] as usize;
-            for step in &self.steps[direction][steps] {
+            for (step, numbered) in self.steps[direction][steps.clone()].iter().zip(so_far << 32 | steps.start as u64..)
+            {
                 let entry = &mut reached[step.depth as usize];
-                *entry = (*entry).min((so_far + u64::from(step.length)) << 32 | u64::from(step.way));
+                *entry = (*entry).min(numbered + (u64::from(step.length) << 32));
             }
         }
     }
@@ -271,10 +290,10 @@ impl Hierarchy {
 
             // A stack of ways, with the first to travel on top.
             for direction in [DOWN, UP] {
-                let mut way = reached[direction][summit] as u32;
-                while way != NONE {
-                    pending.push(way);
-                    way = reached[direction][self.lower_depth[way as usize / 2] as usize] as u32;
+                let mut depth = summit;
+                while let Some(origin) = self.origins[direction].get(reached[direction][depth] as u32 as usize) {
+                    pending.push(origin.way);
+                    depth = origin.depth as usize;
                 }
                 if direction == DOWN {
                     pending.reverse();
