@@ -1,8 +1,10 @@
 //! The links of a run as The ONE's hosts notice them: from movement, at updates and scans; and from files of events.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
+use std::collections::{BTreeSet, BinaryHeap};
 
-use muletrain_core::contact::link_events;
+use muletrain_core::contact::Endings;
 use muletrain_core::{Contact, LinkChange, LinkEvent, NodeId, RadioId, Span, Time};
 use muletrain_files::{Notes, Result, quoted};
 use muletrain_mobility::{ContactFinder, Mover};
@@ -17,6 +19,9 @@ use crate::setup::Setup;
 /// Two hosts, the lower first, and their radio.
 type LinkName = (NodeId, NodeId, RadioId);
 
+/// How many changes are put off at a time.
+const BATCH: usize = 256;
+
 /// The links that hosts find for themselves.
 pub(crate) fn found<'a>(ready: &'a ReadyRun) -> LinkStream<'a> {
     let setup = ready.setup;
@@ -30,40 +35,51 @@ pub(crate) fn found<'a>(ready: &'a ReadyRun) -> LinkStream<'a> {
         Mover { legs: radios.on.cut(ready.legs(address), setup.hosts[address].1.ahead, end), radios: &radios.reaches }
     };
     let exact = ContactFinder::new((0..setup.hosts.len()).map(mover), Time::ZERO..end, setup.seed_number);
-    let noticed = at_updates(exact, setup).take_while(move |event| event.time < end);
+    let noticed = at_updates(exact, setup, end);
     match setup.groups.iter().any(|group| group.radios.scan_period.is_some()) {
         true => Box::new(at_scans(noticed, setup)),
         false => Box::new(noticed),
     }
 }
 
-/// Puts each change off until the next update. A contact or a gap between two updates goes unnoticed.
-fn at_updates(exact: impl Iterator<Item = LinkEvent>, setup: &Setup) -> impl Iterator<Item = LinkEvent> {
-    let mut exact = exact.filter(|event| event.change != LinkChange::Touch).peekable();
-    let (mut batch, mut noticed) = (Vec::new(), Vec::new());
-    std::iter::from_fn(move || {
-        while noticed.is_empty() {
-            let first = exact.next()?;
-            let time = setup.rules.update_from(first.time.max(Time(1)));
-            if exact.peek().is_none_or(|next| next.time > time) {
-                return Some(LinkEvent { time, ..first });
-            }
-            batch.clear();
-            batch.push(first);
-            batch.extend(std::iter::from_fn(|| exact.next_if(|event| event.time <= time)));
-            batch.sort_by_key(LinkEvent::link);
-            noticed.extend(batch.chunk_by(|x, y| x.link() == y.link()).filter_map(|changes| {
-                let last = LinkEvent { time, ..changes[changes.len() - 1] };
-                match (changes[0].change == LinkChange::Up, last.change == LinkChange::Down) {
-                    (true, true) => None,
-                    (true, false) => Some(LinkEvent { change: LinkChange::Up, ..last }),
-                    (false, true) => Some(last),
-                    (false, false) => last.rate.map(|_| LinkEvent { change: LinkChange::Step, ..last }),
-                }
-            }));
+/// Puts each change off until the next update before `end`. A contact or a gap between two updates goes unnoticed.
+fn at_updates(mut exact: impl Iterator<Item = LinkEvent>, setup: &Setup, end: Time) -> impl Iterator<Item = LinkEvent> {
+    let (mut changes, mut is_over) = (Vec::<LinkEvent>::new(), false);
+    let batches = std::iter::from_fn(move || {
+        if is_over {
+            return None;
         }
-        noticed.pop()
-    })
+        let before = changes.len();
+        changes.extend(exact.by_ref().filter(|event| event.change != LinkChange::Touch).take(BATCH));
+        changes[before..].iter_mut().for_each(|event| event.time = setup.rules.update_from(event.time.max(Time(1))));
+        is_over = changes.len() < before + BATCH;
+        // The latest update may have more to come.
+        let until = changes.last().filter(|_| !is_over).map_or(end, |last| last.time.min(end));
+        let whole = changes.partition_point(|event| event.time < until);
+        let mut noticed = Vec::with_capacity(whole);
+        for update in changes[..whole].chunk_by_mut(|x, y| x.time == y.time) {
+            if let [only] = update {
+                noticed.push(*only);
+            } else {
+                update.sort_by_key(|event| Reverse(event.link()));
+                noticed.extend(update.chunk_by(|x, y| x.link() == y.link()).filter_map(net_change));
+            }
+        }
+        changes.drain(..whole);
+        Some(noticed)
+    });
+    batches.flatten()
+}
+
+/// What one link's changes between two updates come to.
+fn net_change(changes: &[LinkEvent]) -> Option<LinkEvent> {
+    let last = changes[changes.len() - 1];
+    match (changes[0].change == LinkChange::Up, last.change == LinkChange::Down) {
+        (true, true) => None,
+        (true, false) => Some(LinkEvent { change: LinkChange::Up, ..last }),
+        (false, true) => Some(last),
+        (false, false) => last.rate.map(|_| LinkEvent { change: LinkChange::Step, ..last }),
+    }
 }
 
 /// Brings each link up only at the next scan of either end, if it is still there.
@@ -104,18 +120,16 @@ fn at_scans(events: impl Iterator<Item = LinkEvent>, setup: &Setup) -> impl Iter
 pub(crate) struct Traced {
     /// In order of their start.
     pub contacts: Vec<Contact>,
+    endings: Endings,
     /// The changes, up or not, that a file wrote with the higher host first.
     pub reversed: FxHashSet<(Time, NodeId, NodeId, bool)>,
 }
 
 impl Traced {
     pub fn new(setup: &Setup, notes: &mut Notes) -> Result<Self> {
-        let mut switches: Vec<_> =
-            setup.events.files().flat_map(|file| file.switches.iter().map(move |switch| (file, switch))).collect();
-        switches.sort_by_key(|(_, switch)| switch.time);
         let (mut traced, mut up, mut overruled) = (Self::default(), FxHashMap::<LinkName, usize>::default(), None);
         let after_the_run = setup.end + Span(1);
-        for (file, switch) in switches.into_iter().take_while(|(_, switch)| switch.time <= setup.end) {
+        for (file, switch) in switches(setup).take_while(|(_, switch)| switch.time <= setup.end) {
             let (&LinkSwitch { time, ends, .. }, radio) = (switch, radio_of(setup, file, switch)?);
             let (a, b) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
             let has_range =
@@ -124,7 +138,8 @@ impl Traced {
                 overruled.get_or_insert((setting, file));
                 continue;
             }
-            let open = up.get(&(a, b, radio)).map(|at| &mut traced.contacts[*at]).filter(|open| open.end > time);
+            let latest = up.entry((a, b, radio)).or_insert(usize::MAX);
+            let open = traced.contacts.get_mut(*latest).filter(|open| open.end > time);
             match (open, switch.up) {
                 (Some(open), false) => open.end = time,
                 (None, true) => {
@@ -134,7 +149,7 @@ impl Traced {
                         window.filter(|window| window.start <= time).map(|window| window.end)
                     };
                     let Some((first, second)) = on_until(a).zip(on_until(b)) else { continue };
-                    up.insert((a, b, radio), traced.contacts.len());
+                    *latest = traced.contacts.len();
                     traced.contacts.push(Contact {
                         start: time,
                         a,
@@ -157,12 +172,27 @@ impl Traced {
                 file.path.display()
             ));
         }
-        Ok(traced)
+        Ok(Self { endings: Endings::of(&traced.contacts), ..traced })
     }
 
-    pub fn events(&self) -> Vec<LinkEvent> {
-        link_events(&self.contacts)
+    pub fn events(&self) -> impl Iterator<Item = LinkEvent> {
+        self.endings.stream(&self.contacts)
     }
+}
+
+/// The switches of all files in order of time, and within an instant in that of the files.
+fn switches(setup: &Setup) -> impl Iterator<Item = (&EventFile, &LinkSwitch)> {
+    let files: Vec<_> = setup.events.files().filter(|file| !file.switches.is_empty()).collect();
+    let mut heads: BinaryHeap<_> = (0..files.len()).map(|at| Reverse((files[at].switches[0].time, at, 0))).collect();
+    std::iter::from_fn(move || {
+        let mut head = heads.peek_mut()?;
+        let Reverse((_, at, position)) = *head;
+        match files[at].switches.get(position + 1) {
+            Some(next) => *head = Reverse((next.time, at, position + 1)),
+            None => drop(PeekMut::pop(head)),
+        }
+        Some((files[at], &files[at].switches[position]))
+    })
 }
 
 /// The interface that a switch names, or else the first of both hosts.

@@ -102,9 +102,11 @@ impl<'s> ReadyRun<'s> {
     }
 
     pub fn links(&self) -> LinkStream<'_> {
-        let (found, traced) = (links::found(self), self.traced.events().into_iter());
-        if traced.len() == 0 {
+        let (found, traced) = (links::found(self), self.traced.events());
+        if self.traced.contacts.is_empty() {
             return found;
+        } else if self.setup.finds_links.is_none() {
+            return Box::new(traced);
         }
         let (mut found, mut traced) = (found.peekable(), traced.peekable());
         Box::new(std::iter::from_fn(move || match traced.peek() {

@@ -4,7 +4,7 @@ use muletrain_core::{NodeId, Span, Time};
 use muletrain_files::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Output, Report, ReportEvent, ReportLog};
+use super::{Output, Report, ReportLog};
 use crate::java::{Fixed, Shortest};
 use crate::settings::{Namespace, seconds};
 use crate::setup::Setup;
@@ -51,8 +51,7 @@ impl Durations {
 }
 
 impl Report for Durations {
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        let ReportEvent::Link { ends, up } = happening else { return };
+    fn link(&mut self, ends: [NodeId; 2], up: bool, run: &mut ReportLog, out: &mut Output) {
         if up == self.starts_on_up {
             if run.now >= out.warm_up {
                 self.started.insert(ends, run.now);
@@ -87,8 +86,8 @@ impl Report for Durations {
 pub(super) struct PerHour(Vec<u64>);
 
 impl Report for PerHour {
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, _: &mut Output) {
-        if let ReportEvent::Link { up: true, .. } = happening {
+    fn link(&mut self, _: [NodeId; 2], up: bool, run: &mut ReportLog, _: &mut Output) {
+        if up {
             let hour = ((run.now.0 + Span::SECOND.0 / 2) / Span::HOUR.0) as usize;
             self.0.resize(hour + 1, 0);
             self.0[hour] += 1;
@@ -109,8 +108,7 @@ pub(super) struct Connectivity {
 }
 
 impl Report for Connectivity {
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        let ReportEvent::Link { ends, up } = happening else { return };
+    fn link(&mut self, ends: [NodeId; 2], up: bool, run: &mut ReportLog, out: &mut Output) {
         let is_early = run.now < out.warm_up;
         if up && is_early {
             self.up_in_warm_up.insert(ends);

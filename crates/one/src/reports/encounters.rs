@@ -3,12 +3,10 @@
 use muletrain_core::{NodeId, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Output, Report, ReportEvent, ReportLog};
+use super::{Output, Report, ReportLog};
 
-/// A link's ends and whether it came up, if it changed after the first update.
-fn change(happening: ReportEvent, run: &ReportLog) -> Option<([NodeId; 2], bool)> {
-    let ReportEvent::Link { ends, up } = happening else { return None };
-    (run.now > Time::ZERO + run.ready.setup.rules.step).then_some((ends, up))
+fn is_missed(run: &ReportLog) -> bool {
+    run.now <= Time::ZERO + run.ready.setup.rules.step
 }
 
 fn count(histogram: &mut Vec<u64>, value: usize) {
@@ -36,8 +34,10 @@ impl Report for Encounters {
         self.hosts = vec![[0; 2]; run.used.len()];
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, _: &mut Output) {
-        let Some((ends, true)) = change(happening, run) else { return };
+    fn link(&mut self, ends: [NodeId; 2], up: bool, run: &mut ReportLog, _: &mut Output) {
+        if !up || is_missed(run) {
+            return;
+        }
         let is_new = self.met.insert(ends);
         for end in ends {
             let [encounters, peers] = &mut self.hosts[end.index()];
@@ -84,8 +84,10 @@ impl Report for DuringGaps {
         self.contacts = vec![0; run.used.len()];
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, _: &mut Output) {
-        let Some((ends, up)) = change(happening, run) else { return };
+    fn link(&mut self, ends: [NodeId; 2], up: bool, run: &mut ReportLog, _: &mut Output) {
+        if is_missed(run) {
+            return;
+        }
         let so_far = ends.map(|end| self.contacts[end.index()]);
         if !up {
             self.parted.entry(ends).or_insert(so_far);

@@ -15,14 +15,9 @@ use rustc_hash::FxHashMap;
 use crate::events::Letter;
 use crate::run::ReadyRun;
 
-/// What reports are told. Messages go by their place in the order of creation.
+/// What reports are told of messages. Those go by their place in the order of creation.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum ReportEvent {
-    /// A link comes up or goes down. The lower host is first.
-    Link {
-        ends: [NodeId; 2],
-        up: bool,
-    },
     Created(usize),
     Started(ReportedTransfer),
     Aborted(ReportedTransfer),
@@ -66,11 +61,18 @@ pub(super) struct ReportLog<'r> {
     letters: Vec<Cow<'r, Letter>>,
     /// Those that the settings make later, and the answers that are made before any of them.
     to_come: (std::slice::Iter<'r, Letter>, VecDeque<Letter>),
-    copies: FxHashMap<(NodeId, u32), CopyTrail>,
+    /// By [`copy_key`].
+    copies: FxHashMap<u64, CopyTrail>,
     /// Every hop: the host that it reached, and the hop before it.
     hops: Option<Vec<(NodeId, u32)>>,
     /// By host, once a place is asked for: its legs from now on, and where the last one ended.
     trajectories: Vec<(Peekable<Legs<'r>>, Option<Point>)>,
+}
+
+/// One number hashes faster than two.
+#[inline]
+fn copy_key(host: NodeId, message: usize) -> u64 {
+    (message as u64) << 32 | u64::from(host.0)
 }
 
 /// A host's name.
@@ -141,16 +143,12 @@ impl<'r> ReportLog<'r> {
         }
     }
 
-    /// Takes an event into account, and gives it as The ONE has it.
+    /// Takes an event about a message into account, and gives it as The ONE has it.
     #[inline]
     pub fn enter(&mut self, &Event { time, kind, node, peer, message, .. }: &Event) -> Option<ReportEvent> {
-        self.now = time;
         let (message, peer) = (message.unwrap_or_default() as usize, peer.unwrap_or(node));
         let transfer = ReportedTransfer { message, from: node, to: peer };
         Some(match kind {
-            EventKind::LinkUp | EventKind::LinkDown => {
-                ReportEvent::Link { ends: [node, peer], up: kind == EventKind::LinkUp }
-            }
             EventKind::Created => {
                 let (planned, answers) = &mut self.to_come;
                 self.letters.push(answers.pop_front().map(Cow::Owned).or_else(|| planned.next().map(Cow::Borrowed))?);
@@ -170,7 +168,7 @@ impl<'r> ReportLog<'r> {
                 ReportEvent::Delivered(transfer, self.hop(transfer))
             }
             EventKind::Removed(_) | EventKind::Refused => {
-                let journey = self.copies.remove(&(node, message as u32))?;
+                let journey = self.copies.remove(&copy_key(node, message))?;
                 self.used[node.index()] -= self.letters[message].size;
                 self.holders[message] -= 1;
                 let dropped =
@@ -178,6 +176,7 @@ impl<'r> ReportLog<'r> {
                 let stayed = (kind != EventKind::Refused).then(|| time - journey.arrived);
                 ReportEvent::Deleted { message, host: node, dropped, stayed }
             }
+            EventKind::LinkUp | EventKind::LinkDown => return None,
             EventKind::Uplinked | EventKind::ExpiredAtSite | EventKind::Arrived | EventKind::Resent => return None,
         })
     }
@@ -192,14 +191,16 @@ impl<'r> ReportLog<'r> {
         self.to_come.1.push_back(answer);
     }
 
+    #[inline]
     fn store(&mut self, host: NodeId, message: usize, journey: CopyTrail) {
-        self.copies.insert((host, message as u32), journey);
+        self.copies.insert(copy_key(host, message), journey);
         self.used[host.index()] += self.letters[message].size;
         self.holders[message] += 1;
     }
 
+    #[inline(always)]
     fn hop(&mut self, ReportedTransfer { message, from, to }: ReportedTransfer) -> CopyTrail {
-        let before = self.copies.get(&(from, message as u32)).copied().unwrap_or_default();
+        let before = self.copies.get(&copy_key(from, message)).copied().unwrap_or_default();
         let last_hop = self.hops.as_mut().map_or(0, |hops| {
             hops.push((to, before.last_hop));
             hops.len() as u32 - 1

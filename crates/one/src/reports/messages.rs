@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use muletrain_core::NodeId;
+
 use super::log::ReportedTransfer;
 use super::{Needs, Output, Report, ReportEvent, ReportLog};
 use crate::events::{Letter, LetterKind};
@@ -19,8 +21,8 @@ impl Report for CreatedMessages {
         writeln!(out, "# time  ID  size  fromHost  toHost  TTL  isResponse");
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        if let ReportEvent::Created(message) = happening
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
+        if let ReportEvent::Created(message) = *happening
             && happening.counts(run, out)
         {
             let letter @ Letter { id, from, to, size, .. } = run.letter(message);
@@ -50,8 +52,8 @@ impl Report for DeliveredMessages {
         writeln!(out, "# time  ID  size  hopcount  deliveryTime  fromHost  toHost  remainingTtl  isResponse  path");
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        if let ReportEvent::Delivered(transfer, journey) = happening
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
+        if let ReportEvent::Delivered(transfer, journey) = *happening
             && happening.counts(run, out)
         {
             let letter @ Letter { id, from, to, size, created, .. } = run.letter(transfer.message);
@@ -80,8 +82,8 @@ impl Report for Messages {
         writeln!(out, "# messages: ID, start time, end time");
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        if let ReportEvent::Delivered(transfer, _) = happening {
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
+        if let ReportEvent::Delivered(transfer, _) = *happening {
             let Letter { id, created, .. } = run.letter(transfer.message);
             writeln!(out, "{id} {} {}", out.time(*created), out.time(run.now));
         }
@@ -99,8 +101,8 @@ impl Report for DistanceDelay {
         writeln!(out, "# Scenario {}\n# distance at msg send, delivery time, hop count, MSG_ID", run.ready.setup.name);
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        match happening {
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
+        match *happening {
             ReportEvent::Created(message) if happening.counts(run, out) => {
                 let &Letter { from, to, .. } = run.letter(message);
                 self.undelivered.insert(message, run.place(from).distance(run.place(to)));
@@ -125,13 +127,15 @@ impl Report for DistanceDelay {
 pub(super) struct EventLog;
 
 impl Report for EventLog {
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
+    fn link(&mut self, [a, b]: [NodeId; 2], up: bool, run: &mut ReportLog, out: &mut Output) {
+        let (a, b) = if run.ready.traced.reversed.contains(&(run.now, a, b, up)) { (b, a) } else { (a, b) };
+        let (time, change) = (Shortest(run.now.as_secs_f64()), if up { "up" } else { "down" });
+        writeln!(out, "{time} CONN {} {} {change}", run.name(a), run.name(b));
+    }
+
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
         let time = Shortest(run.now.as_secs_f64());
-        let (action, ReportedTransfer { message, from, to }, outcome) = match happening {
-            ReportEvent::Link { ends: [a, b], up } => {
-                let (a, b) = if run.ready.traced.reversed.contains(&(run.now, a, b, up)) { (b, a) } else { (a, b) };
-                return writeln!(out, "{time} CONN {} {} {}", run.name(a), run.name(b), if up { "up" } else { "down" });
-            }
+        let (action, ReportedTransfer { message, from, to }, outcome) = match *happening {
             ReportEvent::Created(message) => {
                 let Letter { id, from, .. } = run.letter(message);
                 return writeln!(out, "{time} C {} {id}", run.name(*from));

@@ -10,9 +10,9 @@ mod stats;
 
 use std::path::PathBuf;
 
-use muletrain_core::{Span, Time};
+use muletrain_core::{NodeId, Span, Time};
 use muletrain_files::Result;
-use muletrain_sim::Event;
+use muletrain_sim::{Event, EventKind};
 
 use self::log::{ReportEvent, ReportLog};
 use self::output::Output;
@@ -29,7 +29,10 @@ const PRECISION_LIMIT: usize = 100;
 trait Report: Send {
     fn start(&mut self, _: &mut ReportLog, _: &mut Output) {}
 
-    fn record(&mut self, _: ReportEvent, _: &mut ReportLog, _: &mut Output) {}
+    /// A link comes up or goes down. The lower host is first.
+    fn link(&mut self, _: [NodeId; 2], _up: bool, _: &mut ReportLog, _: &mut Output) {}
+
+    fn record(&mut self, _: &ReportEvent, _: &mut ReportLog, _: &mut Output) {}
 
     /// Takes a sample, if it asked for [`Needs::samples`].
     fn sample(&mut self, _: &mut ReportLog, _: &mut Output) {}
@@ -193,7 +196,11 @@ impl<'r> Recorder<'r> {
         if self.next_sample < event.time {
             self.sample_before(event.time);
         }
-        if let Some(happening) = self.log.enter(event) {
+        self.log.now = event.time;
+        if let (EventKind::LinkUp | EventKind::LinkDown, Some(peer)) = (event.kind, event.peer) {
+            let (ends, up) = ([event.node, peer], event.kind == EventKind::LinkUp);
+            self.reports.iter_mut().for_each(|open| open.report.link(ends, up, &mut self.log, &mut open.output));
+        } else if let Some(happening) = &self.log.enter(event) {
             self.reports.iter_mut().for_each(|open| open.report.record(happening, &mut self.log, &mut open.output));
         }
     }

@@ -71,8 +71,8 @@ impl Report for CopyCount {
         Needs { samples: Some(self.every), ..Needs::default() }
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, _: &mut Output) {
-        if let ReportEvent::Created(message) = happening {
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, _: &mut Output) {
+        if let ReportEvent::Created(message) = *happening {
             let name = run.letter(message).id.to_string();
             if self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&name)) {
                 self.held.insert(name, message);

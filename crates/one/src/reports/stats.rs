@@ -1,6 +1,6 @@
 //! Reports that sum up what became of the messages.
 
-use muletrain_core::Time;
+use muletrain_core::{Span, Time};
 
 use super::log::ReportedTransfer;
 use super::{Output, Report, ReportEvent, ReportLog};
@@ -9,9 +9,8 @@ use crate::events::LetterKind;
 impl ReportEvent {
     /// Whether it concerns a message that was created after the report's warm-up.
     #[inline]
-    pub(super) fn counts(self, run: &ReportLog, out: &Output) -> bool {
-        let message = match self {
-            Self::Link { .. } => return false,
+    pub(super) fn counts(&self, run: &ReportLog, out: &Output) -> bool {
+        let message = match *self {
             Self::Created(message) | Self::Deleted { message, .. } => message,
             Self::Started(transfer)
             | Self::Aborted(transfer)
@@ -22,15 +21,15 @@ impl ReportEvent {
     }
 }
 
-/// The seconds since the message of a transfer was created.
-fn latency(transfer: ReportedTransfer, run: &ReportLog) -> f64 {
-    (run.now - run.letter(transfer.message).created).as_secs_f64()
+/// The time since the message of a transfer was created.
+fn latency(transfer: ReportedTransfer, run: &ReportLog) -> Span {
+    run.now - run.letter(transfer.message).created
 }
 
-/// The mean, and the upper of the middle two. Both are NaN if there are no values.
-fn mean_and_median(values: &mut [f64]) -> [f64; 2] {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    [mean, if values.is_empty() { mean } else { *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1 }]
+/// The mean, and the upper of the middle two, as `number`s. Both are NaN if there are no values.
+fn mean_and_median<T: Copy + Ord>(values: &mut [T], number: impl Fn(T) -> f64) -> [f64; 2] {
+    let mean = values.iter().map(|value| number(*value)).sum::<f64>() / values.len() as f64;
+    [mean, if values.is_empty() { mean } else { number(*values.select_nth_unstable(values.len() / 2).1) }]
 }
 
 #[derive(Default)]
@@ -41,16 +40,16 @@ pub(super) struct MessageStats {
     aborted: usize,
     dropped: usize,
     removed: usize,
-    latencies: Vec<f64>,
-    hops: Vec<f64>,
-    stays: Vec<f64>,
+    latencies: Vec<Span>,
+    hops: Vec<u32>,
+    stays: Vec<Span>,
     requests: usize,
-    round_trips: Vec<f64>,
+    round_trips: Vec<Span>,
 }
 
 impl Report for MessageStats {
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        match happening {
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
+        match *happening {
             _ if !happening.counts(run, out) => {}
             ReportEvent::Created(message) => {
                 self.created += 1;
@@ -61,24 +60,25 @@ impl Report for MessageStats {
             ReportEvent::Relayed(_) => self.relayed += 1,
             ReportEvent::Delivered(transfer, journey) => {
                 self.latencies.push(latency(transfer, run));
-                self.hops.push(journey.hops.into());
+                self.hops.push(journey.hops);
                 if let LetterKind::Response(asked) = run.letter(transfer.message).purpose {
-                    self.round_trips.push((run.now - asked).as_secs_f64());
+                    self.round_trips.push(run.now - asked);
                 }
             }
             ReportEvent::Deleted { dropped, stayed, .. } => {
                 *if dropped { &mut self.dropped } else { &mut self.removed } += 1;
-                self.stays.extend(stayed.map(|span| span.as_secs_f64()));
+                if let Some(stayed) = stayed {
+                    self.stays.push(stayed);
+                }
             }
-            ReportEvent::Link { .. } => {}
         }
     }
 
     fn finish(&mut self, run: &mut ReportLog, out: &mut Output) {
         let (setup, delivered) = (run.ready.setup, self.latencies.len());
-        let [latency, hops, stay, round_trip] =
-            [&mut self.latencies, &mut self.hops, &mut self.stays, &mut self.round_trips]
-                .map(|values| mean_and_median(values));
+        let [latency, stay, round_trip] = [&mut self.latencies, &mut self.stays, &mut self.round_trips]
+            .map(|spans| mean_and_median(spans, Span::as_secs_f64));
+        let hops = mean_and_median(&mut self.hops, f64::from);
         let overhead = if delivered > 0 { self.relayed as f64 / delivered as f64 } else { f64::NAN };
         let number = |number| out.number(number).to_string();
         let rows = [
@@ -115,8 +115,8 @@ impl Report for MessageStats {
 pub(super) struct Pings([[u32; 2]; 2]);
 
 impl Report for Pings {
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, _: &mut Output) {
-        let (message, is_received) = match happening {
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, _: &mut Output) {
+        let (message, is_received) = match *happening {
             ReportEvent::Created(message) => (message, false),
             // Only an application takes a ping in.
             ReportEvent::Delivered(it, _) if run.ready.setup.group_of(it.to.index()).ping.is_some() => {
@@ -151,12 +151,12 @@ impl Report for Pings {
 #[derive(Default)]
 pub(super) struct MessageDelay {
     created: usize,
-    latencies: Vec<f64>,
+    latencies: Vec<Span>,
 }
 
 impl Report for MessageDelay {
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        match happening {
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
+        match *happening {
             ReportEvent::Created(_) if happening.counts(run, out) => self.created += 1,
             ReportEvent::Delivered(transfer, _) if happening.counts(run, out) => {
                 self.latencies.push(latency(transfer, run))
@@ -170,9 +170,9 @@ impl Report for MessageDelay {
         if self.latencies.is_empty() {
             writeln!(out, "# no messages delivered in sim time {}", out.number(run.ready.setup.clock_at_end));
         }
-        self.latencies.sort_by(f64::total_cmp);
+        self.latencies.sort_unstable();
         for (latency, count) in self.latencies.iter().zip(1..) {
-            writeln!(out, "{} {}", out.number(*latency), out.number(f64::from(count) / self.created as f64));
+            writeln!(out, "{} {}", out.span(*latency), out.number(f64::from(count) / self.created as f64));
         }
     }
 }
@@ -189,8 +189,8 @@ impl Report for MessageDelivery {
         writeln!(out, "# time  created  delivered  delivered/created");
     }
 
-    fn record(&mut self, happening: ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        match happening {
+    fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
+        match *happening {
             ReportEvent::Created(_) if happening.counts(run, out) => self.created += 1,
             ReportEvent::Delivered(..) if happening.counts(run, out) => self.delivered += 1,
             _ => return,
