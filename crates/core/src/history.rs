@@ -1,9 +1,10 @@
 //! The contact history that FAR, HSM and UBS keep, and the forecasts that they show their peers.
 
+use std::num::NonZeroU16;
 use std::ops::Range;
 
 use crate::collections::NodeMap;
-use crate::forecast::{Smoothing, smooth};
+use crate::forecast::{Smoothing, smooth_each};
 use crate::node::Buffer;
 use crate::scheme::{
     Cell, Encounter, Knowledge, Outcome, Parameters, PastContact, Revised, SettingError, Summary, Table,
@@ -39,27 +40,35 @@ impl Forecast {
     pub const NONE: Self = Self { duration: 0.0, gap: f64::INFINITY };
 }
 
-/// All that is known of one node, but for the samples themselves. It is in one place because a contact's cost is mostly
-/// that of fetching it.
+/// What is known of one node. It is small because a decision's cost is mostly that of fetching it.
 #[derive(Clone, Copy, Debug)]
-struct Pair {
-    forecast: Forecast,
-    /// When the last contact ended, or when the first started while that is still up.
-    since: Time,
-    /// Where its samples are among the history's, how many there are, and how many there is room for.
-    first_sample: u32,
-    count: u16,
-    room: u16,
+enum Pair {
+    /// The first contact is up.
+    New {
+        start: Time,
+        gap: f64,
+    },
+    Sampled(Forecast, Stretch),
 }
 
-impl Pair {
-    fn unsampled(forecast: Forecast, since: Time) -> Self {
-        Self { forecast, since, first_sample: 0, count: 0, room: 0 }
-    }
+/// How many times as long a stretch gets when it is outgrown.
+const GROWTH: NonZeroU16 = NonZeroU16::new(4).unwrap();
+
+/// Where a pair's samples are among the history's, how many there are, and how many there is room for.
+#[derive(Clone, Copy, Debug)]
+struct Stretch {
+    first: u32,
+    count: u16,
+    room: NonZeroU16,
+}
+
+impl Stretch {
+    /// That of a forecast whose samples are not here.
+    const EMPTY: Self = Self { first: 0, count: 0, room: NonZeroU16::MIN };
 
     #[inline]
-    fn samples(&self) -> Range<usize> {
-        self.first_sample as usize..self.first_sample as usize + usize::from(self.count)
+    fn range(self) -> Range<usize> {
+        self.first as usize..self.first as usize + usize::from(self.count)
     }
 }
 
@@ -71,11 +80,10 @@ impl Forecasts {
     /// The forecast for one node.
     #[inline(always)]
     pub fn of(&self, node: NodeId, now: Time) -> Forecast {
-        match self.0.get(node) {
-            None => Forecast::NONE,
-            // While the pair's first contact is up, its length so far stands in for the duration.
-            Some(Pair { forecast, since, count: 0, .. }) => Forecast { duration: (now - *since).0 as f64, ..*forecast },
-            Some(pair) => pair.forecast,
+        match *self.0.get_or(node, &Pair::Sampled(Forecast::NONE, Stretch::EMPTY)) {
+            // The contact's length so far stands in for the duration.
+            Pair::New { start, gap } => Forecast { duration: (now - start).0 as f64, gap },
+            Pair::Sampled(forecast, _) => forecast,
         }
     }
 }
@@ -83,9 +91,9 @@ impl Forecasts {
 /// A row is a node, then C or the start of a first contact, then Z.
 impl Summary for Forecasts {
     fn export(&self) -> Outcome<Table> {
-        let row = |(node, pair): (NodeId, &Pair)| {
-            let duration = if pair.count == 0 { Cell::Time(pair.since) } else { Cell::Number(pair.forecast.duration) };
-            vec![Cell::Node(node), duration, Cell::Number(pair.forecast.gap)]
+        let row = |(node, pair): (NodeId, &Pair)| match *pair {
+            Pair::New { start, gap } => vec![Cell::Node(node), Cell::Time(start), Cell::Number(gap)],
+            Pair::Sampled(it, _) => vec![Cell::Node(node), Cell::Number(it.duration), Cell::Number(it.gap)],
         };
         Ok(Table(self.0.iter().map(row).collect()))
     }
@@ -95,11 +103,9 @@ impl Summary for Forecasts {
         for row in &table.0 {
             let (node, pair) = match row[..] {
                 [Cell::Node(node), Cell::Number(duration @ 0.0..), Cell::Number(gap @ 1.0..)] => {
-                    (node, Pair { count: 1, ..Pair::unsampled(Forecast { duration, gap }, Time::ZERO) })
+                    (node, Pair::Sampled(Forecast { duration, gap }, Stretch::EMPTY))
                 }
-                [Cell::Node(node), Cell::Time(start), Cell::Number(gap @ 1.0..)] => {
-                    (node, Pair::unsampled(Forecast { duration: 0.0, gap }, start))
-                }
+                [Cell::Node(node), Cell::Time(start), Cell::Number(gap @ 1.0..)] => (node, Pair::New { start, gap }),
                 _ => return Err(Table::misshapen(row)),
             };
             forecasts.0.get_or_insert_with(node, || pair);
@@ -117,18 +123,20 @@ pub struct History {
     /// Durations and gaps in microseconds. Each pair has a stretch of them, oldest first.
     samples: Vec<[f64; 2]>,
     forecasts: Forecasts,
+    /// In the forecasts' order: when each pair's last contact ended.
+    ends: Vec<Time>,
 }
 
 impl History {
     /// The history of a node that starts at `origin`.
     pub fn new(smoothing: Smoothing, origin: Time) -> Self {
-        Self { smoothing, origin, samples: Vec::new(), forecasts: Forecasts::default() }
+        Self { smoothing, origin, samples: Vec::new(), forecasts: Forecasts::default(), ends: Vec::new() }
     }
 
     /// Takes the sample of a contact that has ended.
     #[inline]
     pub fn add_contact(&mut self, peer: NodeId, start: Time, end: Time) {
-        let last_end = self.forecasts.0.get(peer).filter(|pair| pair.count > 0).map_or(self.origin, |pair| pair.since);
+        let last_end = *self.ends.get(self.forecasts.0.position(peer)).unwrap_or(&self.origin);
         self.record(peer, [(end - start).0 as f64, self.gap(start - last_end)], end);
     }
 
@@ -138,26 +146,36 @@ impl History {
 
     #[inline]
     fn record(&mut self, peer: NodeId, sample: [f64; 2], end: Time) {
-        let pair = self.forecasts.0.get_or_insert_with(peer, || Pair::unsampled(Forecast::NONE, end));
-        let window = self.smoothing.window.min(u16::MAX.into()) as u16;
-        if pair.count == window {
-            self.samples[pair.samples()].copy_within(1.., 0);
-            pair.count -= 1;
-        } else if pair.count == pair.room {
+        let window = NonZeroU16::new(self.smoothing.window.min(u16::MAX.into()) as u16).unwrap_or(NonZeroU16::MIN);
+        let mut stretch = match self.forecasts.0.get(peer) {
+            Some(Pair::Sampled(_, stretch)) => *stretch,
+            _ => Stretch::EMPTY,
+        };
+        if stretch.count == window.get() {
+            self.samples[stretch.range()].copy_within(1.., 0);
+            stretch.count -= 1;
+        } else if stretch.count == 0 || stretch.count == stretch.room.get() {
             // Most pairs meet only a few times, so a stretch starts short and moves to the end when it is outgrown.
             let first = self.samples.len();
-            pair.room = pair.room.saturating_mul(4).max(4).min(window);
-            self.samples.extend_from_within(pair.samples());
-            self.samples.resize(first + usize::from(pair.room), [0.0; 2]);
-            pair.first_sample = first as u32;
+            stretch.room = stretch.room.saturating_mul(GROWTH).min(window);
+            self.samples.extend_from_within(stretch.range());
+            self.samples.resize(first + usize::from(stretch.room.get()), [0.0; 2]);
+            stretch.first = first as u32;
         }
-        self.samples[pair.samples().end] = sample;
-        (pair.count, pair.since) = (pair.count + 1, end);
-        let latest = &self.samples[pair.samples()];
-        pair.forecast = Forecast {
-            duration: smooth(latest.iter().map(|sample| sample[0]), self.smoothing.phi),
-            gap: smooth(latest.iter().map(|sample| sample[1]), self.smoothing.alpha),
-        };
+        let earlier = self.samples[stretch.range()].iter().copied();
+        let [duration, gap] = smooth_each(earlier.chain([sample]), [self.smoothing.phi, self.smoothing.alpha]);
+        self.samples[stretch.range().end] = sample;
+        stretch.count += 1;
+        self.set(peer, Pair::Sampled(Forecast { duration, gap }, stretch), end);
+    }
+
+    #[inline]
+    fn set(&mut self, peer: NodeId, pair: Pair, end: Time) {
+        *self.forecasts.0.get_or_insert_with(peer, || pair) = pair;
+        match self.ends.get_mut(self.forecasts.0.position(peer)) {
+            Some(last) => *last = end,
+            None => self.ends.push(end),
+        }
     }
 }
 
@@ -169,12 +187,11 @@ impl Knowledge for History {
     }
 
     fn on_contact_start(&mut self, peer: NodeId, now: Time) -> Outcome<Revised> {
-        if self.forecasts.0.get(peer).is_some_and(|known| known.count > 0) {
+        if let Some(Pair::Sampled(..)) = self.forecasts.0.get(peer) {
             return Ok(Revised::Nothing);
         }
         // Without this, a gateway whose link never goes down would look useless.
-        let pair = Pair::unsampled(Forecast { duration: 0.0, gap: self.gap(now - self.origin) }, now);
-        *self.forecasts.0.get_or_insert_with(peer, || pair) = pair;
+        self.set(peer, Pair::New { start: now, gap: self.gap(now - self.origin) }, self.origin);
         Ok(Revised::Drifting(peer))
     }
 
@@ -186,9 +203,10 @@ impl Knowledge for History {
     /// The origin, then a row for each sample: the node, the end of its last contact, the duration and the gap.
     fn save(&self) -> Outcome<Table> {
         let mut rows = vec![vec![Cell::Time(self.origin)]];
-        for (node, pair) in self.forecasts.0.iter() {
-            rows.extend(self.samples[pair.samples()].iter().map(|[duration, gap]| {
-                vec![Cell::Node(node), Cell::Time(pair.since), Cell::Number(*duration), Cell::Number(*gap)]
+        for ((node, pair), end) in self.forecasts.0.iter().zip(&self.ends) {
+            let Pair::Sampled(_, stretch) = pair else { continue };
+            rows.extend(self.samples[stretch.range()].iter().map(|[duration, gap]| {
+                vec![Cell::Node(node), Cell::Time(*end), Cell::Number(*duration), Cell::Number(*gap)]
             }));
         }
         Ok(Table(rows))
@@ -210,7 +228,7 @@ impl Knowledge for History {
 
 impl Encounter<'_, History> {
     /// The sender's and the receiver's forecast for a destination. A peer with no summary has never met it.
-    #[inline]
+    #[inline(always)]
     pub fn forecasts(&self, destination: NodeId) -> (Forecast, Forecast) {
         let now = self.own.at.now;
         let peer = self.summary.map_or(Forecast::NONE, |peer| peer.of(destination, now));
