@@ -1,5 +1,7 @@
 //! A set of nodes whose memory follows its members, however high their numbers.
 
+use std::ops::Range;
+
 use crate::NodeId;
 use crate::collections::members;
 
@@ -79,6 +81,10 @@ impl NodeSet {
         self.0.iter().map(|block| common(block).count_ones() as usize).sum()
     }
 
+    pub fn has_all(&self, other: &Self) -> bool {
+        other.0.iter().all(|theirs| self.block(theirs.number).is_some_and(|own| theirs.bits & !own.bits == 0))
+    }
+
     pub fn union(&self, other: &Self) -> Self {
         let (mut own, mut theirs) = (self.0.iter().peekable(), other.0.iter().peekable());
         let merged = std::iter::from_fn(|| match theirs.peek() {
@@ -94,16 +100,28 @@ impl NodeSet {
         }
     }
 
-    /// Calls `visit` with the positions here and in `part` of each of its members, all of which must be here too.
+    /// Calls `visit` with the positions here and in `part` of each run of its members, all of which must be here too.
     #[inline]
-    pub fn pair_up(&self, part: &Self, mut visit: impl FnMut(usize, usize)) {
+    pub fn pair_up(&self, part: &Self, mut visit: impl FnMut(Range<usize>, Range<usize>)) {
         for theirs in &part.0 {
             let own = self.block(theirs.number).expect("it is a part of this set");
-            for (position, bit) in (theirs.before as usize..).zip(members(0, theirs.bits)) {
-                visit(own.position(1 << bit), position);
+            let (mut here, mut there) = (own.before as usize, theirs.before as usize);
+            let (mut shared, mut extra) = (theirs.bits, own.bits & !theirs.bits);
+            while shared != 0 {
+                let skipped = extra & below_first(shared);
+                let run = shared & below_first(extra ^ skipped);
+                let (start, length) = (here + skipped.count_ones() as usize, run.count_ones() as usize);
+                visit(start..start + length, there..there + length);
+                (here, there, shared, extra) = (start + length, there + length, shared ^ run, extra ^ skipped);
             }
         }
     }
+}
+
+/// The bits that are lower than any of these.
+#[inline]
+fn below_first(bits: u64) -> u64 {
+    !bits & bits.wrapping_sub(1)
 }
 
 impl FromIterator<NodeId> for NodeSet {

@@ -30,6 +30,12 @@ impl<T: Default> NodeTable<T> {
         Self { values, nodes, plain }
     }
 
+    /// Whether each node's place is its number.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.plain > 0
+    }
+
     #[inline]
     pub fn place(&self, node: NodeId) -> Option<usize> {
         if node.index() < self.plain { Some(node.index()) } else { self.nodes.position(node) }
@@ -68,18 +74,26 @@ impl<T: Default> NodeTable<T> {
     #[cold]
     fn add(&mut self, nodes: &NodeSet) {
         let mut old = std::mem::replace(self, Self::of_nodes(self.nodes.union(nodes)));
-        self.nodes.pair_up(&old.nodes, |to, from| std::mem::swap(&mut self.values[to], &mut old.values[from]));
+        self.nodes.pair_up(&old.nodes, |to, from| self.values[to].swap_with_slice(&mut old.values[from]));
     }
 
     /// Changes each value by another table's for the same node. Their default must change nothing.
     #[inline]
     pub fn learn(&mut self, theirs: &Self, change: impl Fn(&mut T, &T)) {
+        self.learn_by_runs(theirs, |own, theirs| {
+            own.iter_mut().zip(theirs).for_each(|(own, their)| change(own, their))
+        });
+    }
+
+    /// The same for many values at once.
+    #[inline]
+    pub fn learn_by_runs(&mut self, theirs: &Self, mut change: impl FnMut(&mut [T], &[T])) {
         let is_start = |own: &Self| (1..=own.plain).contains(&theirs.plain);
-        if !is_start(self) && theirs.nodes.count_common(&self.nodes) < theirs.values.len() {
+        if !is_start(self) && !self.nodes.has_all(&theirs.nodes) {
             self.add(&theirs.nodes);
         }
         if is_start(self) {
-            self.values.iter_mut().zip(&theirs.values).for_each(|(own, their)| change(own, their));
+            change(&mut self.values[..theirs.values.len()], &theirs.values);
         } else {
             self.nodes.pair_up(&theirs.nodes, |own, their| change(&mut self.values[own], &theirs.values[their]));
         }

@@ -29,10 +29,10 @@ struct SprayAndFocus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct LastSeen(Time);
 
-/// Earlier than any other.
+/// Earlier than any other, but not so early that a difference from it overflows.
 impl Default for LastSeen {
     fn default() -> Self {
-        Self(Time(i64::MIN))
+        Self(Time(i64::MIN / 4))
     }
 }
 
@@ -47,7 +47,7 @@ impl Summary for Sightings {
 
     fn import(&self, table: &Table) -> Outcome<Self> {
         let entry = |row: &Vec<Cell>| match row[..] {
-            [Cell::Node(node), Cell::Time(time)] => Ok((node, LastSeen(time))),
+            [Cell::Node(node), Cell::Time(time)] if time.0.unsigned_abs() < 1 << 60 => Ok((node, LastSeen(time))),
             _ => Err(Table::misshapen(row)),
         };
         Ok(table.0.iter().map(entry).collect::<Outcome<Vec<_>>>()?.into())
@@ -76,9 +76,17 @@ impl Knowledge for Timers {
         true
     }
 
+    fn is_echo_harmless(&self) -> bool {
+        true
+    }
+
     fn on_summary(&mut self, _: NodeId, theirs: &Sightings, _: Time) -> Outcome<Revised> {
-        let passed_on = |LastSeen(time)| LastSeen(Time(time.0.saturating_sub(self.transit.0)));
-        self.sightings.learn(theirs, |own, their| *own = passed_on(*their).max(*own));
+        let transit = self.transit.0;
+        self.sightings.learn(theirs, |LastSeen(own), LastSeen(their)| {
+            // The later of the two, in a form that any processor can work out for several at once.
+            let gain = their.0 - transit - own.0;
+            own.0 += gain & !(gain >> 63);
+        });
         Ok(Revised::Everything)
     }
 
