@@ -1,4 +1,5 @@
-//! What every part of Muletrain shares. Nothing here does I/O, reads a clock or keeps global state.
+//! What every part of Muletrain shares. Nothing here does I/O, reads a clock or keeps global state that could
+//! change a result.
 
 pub mod collections;
 pub mod contact;

@@ -1,111 +1,122 @@
 //! Who is likely to meet whom next, as far as a node has heard.
 
-use std::sync::Arc;
+use std::mem::replace;
 
+use wide::i32x8;
+
+use super::rows::{RowId, RowPool, Step};
+use crate::collections::members;
 use crate::scheme::prelude::*;
 use crate::schemes::node_table::NodeTable;
 
-/// One node's own table. It never changes once made, so every node that has heard it shares it.
+/// The newest row that has been heard from each node.
 #[derive(Debug)]
-struct OwnRow {
-    /// How many meetings its owner had had: of two rows, the one with more is newer, whatever the clocks say.
-    meetings: u64,
-    /// The likelihood that each peer is the next to be met, highest first.
-    peers: Box<[(NodeId, f64)]>,
+pub(super) struct Likelihoods {
+    pub pool: RowPool,
+    /// Every peer in a row has a place too.
+    pub heard: NodeTable<RowId>,
 }
 
-/// The newest row that has been heard from a node, if any.
-#[derive(Debug, Default)]
-pub(super) struct HeardRow(Option<Arc<OwnRow>>);
-
-impl HeardRow {
-    fn new(meetings: u64, peers: Vec<(NodeId, f64)>) -> Self {
-        Self(Some(Arc::new(OwnRow { meetings, peers: peers.into() })))
-    }
-
-    #[inline]
-    fn meetings(&self) -> u64 {
-        self.0.as_ref().map_or(0, |row| row.meetings)
-    }
-
-    #[inline]
-    pub fn peers(&self) -> &[(NodeId, f64)] {
-        self.0.as_ref().map_or(&[], |row| &row.peers)
-    }
-
-    #[inline]
-    fn is(&self, other: &Self) -> bool {
-        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+impl Default for Likelihoods {
+    fn default() -> Self {
+        Self { pool: RowPool::of_thread(), heard: NodeTable::default() }
     }
 }
 
-impl Clone for HeardRow {
+impl Clone for Likelihoods {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-
-    /// Many rows are shared already, and need not be counted again.
-    #[inline]
-    fn clone_from(&mut self, other: &Self) {
-        if !self.is(other) {
-            *self = other.clone();
-        }
+        let mut rows = self.pool.lock();
+        self.heard.values.iter().for_each(|id| _ = rows.hold(*id));
+        Self { pool: self.pool.clone(), heard: self.heard.clone() }
     }
 }
 
-/// Every peer in a row has a place too.
-pub(super) type Likelihoods = NodeTable<HeardRow>;
+impl Drop for Likelihoods {
+    fn drop(&mut self) {
+        let mut rows = self.pool.lock();
+        self.heard.values.iter().for_each(|id| rows.release(*id));
+    }
+}
 
 impl Likelihoods {
     /// The paper's incremental averaging: add to the peer's likelihood, then make all sum to one again.
     pub fn count_meeting(&mut self, node: NodeId, peer: NodeId, weight: f64, most_peers: usize) {
-        self.entry(peer);
-        let row = self.entry(node);
-        let total = weight + row.peers().iter().map(|(_, likelihood)| likelihood).sum::<f64>();
-        let before = row.peers().iter().find(|(other, _)| *other == peer).map(|(_, likelihood)| *likelihood);
-        let mut peers = Vec::with_capacity(most_peers.min(row.peers().len() + usize::from(before.is_none())));
-        let others = row.peers().iter().filter(|(other, _)| *other != peer).take(most_peers - 1);
-        peers.extend(others.map(|(other, likelihood)| (*other, likelihood / total)));
-        let raised = (before.unwrap_or(0.0) + weight) / total;
-        peers.insert(peers.partition_point(|(_, likelihood)| *likelihood > raised), (peer, raised));
-        *row = HeardRow::new(row.meetings() + 1, peers);
+        self.heard.entry(peer);
+        let (id, mut rows) = (self.heard.entry(node), self.pool.lock());
+        let old = &rows[*id].steps;
+        let total = weight + old.iter().map(|step| step.likelihood).sum::<f64>();
+        let before = old.iter().find(|step| { step.peer } == peer).map(|step| step.likelihood);
+        let mut steps = Vec::with_capacity(most_peers.min(old.len() + usize::from(before.is_none())));
+        let others = old.iter().filter(|step| { step.peer } != peer).take(most_peers - 1);
+        steps.extend(others.map(|step| Step { likelihood: step.likelihood / total, ..*step }));
+        let likelihood = (before.unwrap_or(0.0) + weight) / total;
+        steps.insert(steps.partition_point(|step| step.likelihood > likelihood), Step { peer, likelihood });
+        let meetings = rows.meetings(*id) + 1;
+        rows.release(*id);
+        *id = rows.add(node, meetings, steps);
     }
 
-    pub fn take_newer(&mut self, theirs: &Self, node: NodeId) {
-        let own = self.entry(node).clone();
-        self.learn(theirs, |row, their| {
-            if their.meetings() > row.meetings() {
-                *row = their.clone();
+    pub fn take_newer(&mut self, theirs: &Self, node: NodeId) -> Outcome<()> {
+        if !self.pool.is(&theirs.pool) {
+            return self.take_newer(&self.import(&theirs.export()?)?, node);
+        }
+        let rows = &mut *self.pool.lock();
+        let own = rows.hold(*self.heard.entry(node));
+        self.heard.learn_by_runs(&theirs.heard, |own, theirs| {
+            for (own, theirs) in own.chunks_mut(64).zip(theirs.chunks(64)) {
+                // Which is newer cannot be guessed, so it is found with no branch.
+                let is_newer = |at: u32| rows.meetings(theirs[at as usize]) > rows.meetings(own[at as usize]);
+                let newer = members(0, differing(own, theirs)).fold(0, |bits, at| bits | u64::from(is_newer(at)) << at);
+                for at in members(0, newer) {
+                    let old = replace(&mut own[at as usize], rows.hold(theirs[at as usize]));
+                    rows.release(old);
+                }
             }
         });
-        *self.entry(node) = own;
+        rows.release(replace(self.heard.entry(node), own));
+        Ok(())
     }
+}
+
+/// Which of at most 64 rows are not the very same. Most are.
+#[inline]
+fn differing(own: &[RowId], theirs: &[RowId]) -> u64 {
+    let ((own, own_rest), (theirs, their_rest)) = (own.as_chunks(), theirs.as_chunks());
+    let rest = own_rest.iter().zip(their_rest).rev().fold(0, |bits, (own, their)| bits << 1 | u64::from(own != their));
+    let lanes = |ids: &[RowId; 8]| i32x8::from_array(ids.map(|id| id.0 as i32));
+    let alike = own.iter().zip(theirs).map(|(own, theirs)| lanes(own).simd_eq(lanes(theirs)).to_bitmask() as u8);
+    alike.rev().fold(rest, |bits, alike| bits << 8 | u64::from(!alike))
 }
 
 /// A row is a node and its count of meetings, then each of its peers with a likelihood.
 impl Summary for Likelihoods {
     fn export(&self) -> Outcome<Table> {
-        let rows = self.iter().filter(|(_, row)| row.meetings() > 0).map(|(node, row)| {
-            let pairs = [(node, row.meetings() as f64)].into_iter().chain(row.peers().iter().copied());
+        let rows = self.pool.lock();
+        let heard = self.heard.iter().filter(|(_, id)| **id != RowId::default()).map(|(node, id)| {
+            let steps = rows[*id].steps.iter().map(|step| (step.peer, step.likelihood));
+            let pairs = [(node, rows.meetings(*id) as f64)].into_iter().chain(steps);
             pairs.flat_map(|(node, number)| [Cell::Node(node), Cell::Number(number)]).collect()
         });
-        Ok(Table(rows.collect()))
+        Ok(Table(heard.collect()))
     }
 
     fn import(&self, table: &Table) -> Outcome<Self> {
         let named = |cell: &Cell| if let Cell::Node(node) = cell { Some(*node) } else { None };
-        let mut read = Self::of_nodes(table.0.iter().flatten().filter_map(named).collect());
+        let heard = NodeTable::of_nodes(table.0.iter().flatten().filter_map(named).collect());
+        let mut read = Self { pool: self.pool.clone(), heard };
         for row in &table.0 {
             let [Cell::Node(node), Cell::Number(meetings @ 1.0..=1e15), ref rest @ ..] = row[..] else {
                 return Err(Table::misshapen(row));
             };
-            let peer = |pair: &[Cell]| match *pair {
-                [Cell::Node(peer), Cell::Number(likelihood @ 0.0..=1.0)] => Ok((peer, likelihood)),
+            let step = |pair: &[Cell]| match *pair {
+                [Cell::Node(peer), Cell::Number(likelihood @ 0.0..=1.0)] => Ok(Step { peer, likelihood }),
                 _ => Err(Table::misshapen(row)),
             };
-            let mut peers = rest.chunks(2).map(peer).collect::<Outcome<Vec<_>>>()?;
-            peers.sort_by(|x, y| y.1.total_cmp(&x.1));
-            *read.entry(node) = HeardRow::new(meetings as u64, peers);
+            let mut steps = rest.chunks(2).map(step).collect::<Outcome<Vec<_>>>()?;
+            steps.sort_by(|x, y| { y.likelihood }.total_cmp(&{ x.likelihood }));
+            let mut rows = self.pool.lock();
+            let earlier = replace(read.heard.entry(node), rows.add(node, meetings as u64, steps));
+            rows.release(earlier);
         }
         Ok(read)
     }

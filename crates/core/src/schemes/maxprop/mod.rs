@@ -11,12 +11,17 @@ mod head_start;
 mod imitations;
 mod likelihoods;
 mod paths;
+mod rows;
 
 use self::head_start::HeadStart;
 use self::imitations::Imitations;
 use self::likelihoods::Likelihoods;
-use self::paths::PathCosts;
+use self::paths::{PathCosts, Paths};
 use crate::scheme::prelude::*;
+
+/// Among so few copies, much of a search is spared by not finding how far the furthest destination is. It comes last
+/// anyway. The order of drops then depends on which copies there are.
+const FEW_COPIES: usize = 12;
 
 pub(super) fn info() -> SchemeInfo {
     let about = "copies to any peer that has never held the message; sends and drops by hop count, then path cost";
@@ -60,14 +65,24 @@ struct MaxPropTables {
 }
 
 impl MaxPropTables {
+    #[inline]
+    fn paths(&self) -> Paths<'_> {
+        Paths { from: self.node, likelihoods: &self.likelihoods, costs: &self.costs }
+    }
+
+    #[inline]
+    fn has_head_start(&self, copy: &StoredCopy) -> bool {
+        copy.hops < self.head_start.threshold()
+    }
+
     /// A copy's place in the buffer: the lowest is sent first and dropped last.
     #[inline]
     fn place(&self, copy: &StoredCopy) -> f64 {
-        if copy.hops < self.head_start.threshold() {
+        if self.has_head_start(copy) {
             // Below every cost, fewest hops first.
             return f64::from(copy.hops) + self.constants.imitations.lot(copy) - f64::from(u32::MAX);
         }
-        self.costs.to(copy.destination, self.node, &self.likelihoods)
+        self.paths().to(copy.destination)
     }
 }
 
@@ -81,7 +96,7 @@ impl Knowledge for MaxPropTables {
     fn on_contact_start(&mut self, peer: NodeId, _: Time) -> Outcome<Revised> {
         self.contacts += 1;
         self.likelihoods.count_meeting(self.node, peer, self.constants.weight, self.constants.peers);
-        self.costs.reset();
+        self.costs = PathCosts::default();
         Ok(Revised::Everything)
     }
 
@@ -89,9 +104,13 @@ impl Knowledge for MaxPropTables {
         true
     }
 
+    fn is_echo_harmless(&self) -> bool {
+        true
+    }
+
     fn on_summary(&mut self, _: NodeId, theirs: &Likelihoods, _: Time) -> Outcome<Revised> {
-        self.likelihoods.take_newer(theirs, self.node);
-        self.costs.reset();
+        self.likelihoods.take_newer(theirs, self.node)?;
+        self.costs = PathCosts::default();
         Ok(Revised::Everything)
     }
 
@@ -108,8 +127,9 @@ impl Knowledge for MaxPropTables {
         true
     }
 
-    fn on_buffer_change(&mut self, copy: &StoredCopy, stored: bool, _: &Buffer) -> Revised {
-        self.head_start.count_copy(copy, stored)
+    fn on_buffer_change(&mut self, copy: &StoredCopy, stored: bool, buffer: &Buffer) -> Revised {
+        let revised = self.head_start.count_copy(copy, stored);
+        if buffer.len() <= FEW_COPIES + 1 { Revised::Everything } else { revised }
     }
 
     /// The head start's row, then the summary.
@@ -152,17 +172,24 @@ impl Estimator for MaxProp {
         meeting: &Encounter<MaxPropTables>,
         copies: impl Iterator<Item = &'c StoredCopy> + Clone,
     ) -> impl Fn(&StoredCopy) -> bool {
-        let MaxPropTables { node, likelihoods, costs, head_start, .. } = meeting.own.knowledge;
-        let has_head_start = |copy: &StoredCopy| copy.hops < head_start.threshold();
-        let by_hops = copies.clone().any(has_head_start);
-        let by_cost = !by_hops && costs.reach_any(copies.map(|copy| copy.destination), *node, likelihoods);
-        move |copy| {
-            if by_hops { has_head_start(copy) } else { !by_cost || costs.has_reached(copy.destination, likelihoods) }
-        }
+        let (tables, paths) = (meeting.own.knowledge, meeting.own.knowledge.paths());
+        let by_cost = !copies.clone().any(|copy| tables.has_head_start(copy));
+        let nearest = by_cost.then(|| paths.to_nearest(copies.map(|copy| copy.destination)));
+        move |copy| nearest.map_or_else(|| tables.has_head_start(copy), |cost| !paths.is_beyond(copy.destination, cost))
     }
 
     fn drop_order(&self, own: &Holder<MaxPropTables>) -> Option<impl FnMut(&StoredCopy) -> Outcome<f64>> {
-        Some(|copy: &StoredCopy| Ok(-own.knowledge.place(copy)))
+        let (tables, paths, mut second_furthest) = (own.knowledge, own.knowledge.paths(), None);
+        let search = move || {
+            let by_cost = own.buffer.iter().filter(|copy| !tables.has_head_start(copy));
+            paths.to_second_furthest(&by_cost.map(|copy| copy.destination).collect::<Vec<_>>())
+        };
+        Some(move |copy: &StoredCopy| {
+            let is_last = own.buffer.len() <= FEW_COPIES
+                && !tables.has_head_start(copy)
+                && paths.is_beyond(copy.destination, *second_furthest.get_or_insert_with(search));
+            Ok(if is_last { f64::NEG_INFINITY } else { -tables.place(copy) })
+        })
     }
 
     fn keeps_drop_order(&self) -> bool {
