@@ -1,6 +1,6 @@
 //! Contact graph routing (Burleigh, 2008; CCSDS 734.3-B-1): one copy follows the earliest route through a plan.
 //!
-//! Every node works the route out afresh as a contact starts, and books no volume. So what a contact had no time for, or
+//! Every node takes the route that is best as a contact starts, and books no volume. So what a contact had no time for, or
 //! what missed a contact that never came, takes the next best route.
 
 use std::cell::RefCell;
@@ -38,7 +38,7 @@ impl CgrKnowledge {
     fn arrival_through(&self, (peer, destination, size, ready, lifetime): RouteQuery) -> Option<Time> {
         // The search need look no further ahead, and copies of any age can share its answer.
         let by = ready + lifetime.min(Span::LIMIT);
-        let own = self.plan.route(self.node, destination, size, ready, by);
+        let own = self.plan.recall_route(self.node, destination, size, ready, by);
         if let Some(own) = own.filter(|own| own.next == peer) {
             return Some(own.arrival);
         }
@@ -48,7 +48,7 @@ impl CgrKnowledge {
             return None;
         }
         // A meeting that is not in the plan, as with a bus that is late, is a contact too.
-        let theirs = self.plan.route(peer, destination, size, ready, by)?;
+        let theirs = self.plan.recall_route(peer, destination, size, ready, by)?;
         own.is_none_or(|own| (theirs.arrival, theirs.hops) < (own.arrival, own.hops)).then_some(theirs.arrival)
     }
 
@@ -122,6 +122,10 @@ impl Estimator for Cgr {
     /// Each is the only copy of its message.
     fn shield(&self, need: Need, _: Time) -> Option<impl Fn(&StoredCopy) -> bool> {
         Some(move |_: &StoredCopy| need != Need::Creation)
+    }
+
+    fn shielded_until(&self, _: &StoredCopy) -> Option<Time> {
+        Some(Time::NEVER)
     }
 }
 
