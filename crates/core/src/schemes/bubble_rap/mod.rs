@@ -102,18 +102,23 @@ impl Knowledge for SocialLife {
             return Ok(Revised::Nothing);
         }
         self.next_count = now + self.constants.refresh;
-        let (windows, mut global, mut local) = (self.constants.windows, 0.0, 0.0);
-        for (node, acquaintance) in self.acquaintances.iter() {
-            let met = f64::from(acquaintance.windows_met(now, windows));
+        let (windows, mut global, mut local) = (self.constants.windows, 0, 0);
+        for (node, acquaintance) in self.acquaintances.iter_mut() {
+            let met = u64::from(acquaintance.windows_met(now, windows));
             global += met;
-            local += if self.standing.circle.has(node) { met } else { 0.0 };
+            local += if self.standing.circle.has(node) { met } else { 0 };
         }
-        (self.standing.global, self.standing.local) = (global / windows.count as f64, local / windows.count as f64);
+        [self.standing.global, self.standing.local] = [global, local].map(|met| met as f64 / windows.count as f64);
         Ok(Revised::Everything)
     }
 
     fn learns_from_peers(&self) -> bool {
         true
+    }
+
+    /// Under k-clique detection a node takes from a peer only what that knows of its own members.
+    fn is_echo_harmless(&self) -> bool {
+        matches!(self.constants.detection, Detection::KClique { .. })
     }
 
     fn on_summary(&mut self, peer: NodeId, theirs: &Standing, _: Time) -> Outcome<Revised> {
@@ -124,7 +129,8 @@ impl Knowledge for SocialLife {
     }
 
     fn on_contact_end(&mut self, contact: &PastContact, _: &Buffer) -> Outcome<Revised> {
-        let acquaintance = self.acquaintances.get_or_insert_with(contact.peer, Acquaintance::default);
+        let acquaintance =
+            self.acquaintances.get_or_insert_with(contact.peer, || Acquaintance::new(Span::ZERO, Vec::new()));
         acquaintance.record(contact.start, contact.end, self.constants.windows);
         if acquaintance.together <= self.constants.familiar_after || self.standing.circle.is_familiar(contact.peer) {
             return Ok(Revised::Nothing);
@@ -135,7 +141,7 @@ impl Knowledge for SocialLife {
 
     /// A row for each acquaintance, the time of the next count, then the summary.
     fn save(&self) -> Outcome<Table> {
-        let acquaintances = self.acquaintances.iter().map(|(node, Acquaintance { together, ends })| {
+        let acquaintances = self.acquaintances.iter().map(|(node, Acquaintance { together, ends, .. })| {
             let head = [Cell::Node(node), Cell::Number(together.0 as f64)];
             head.into_iter().chain(ends.iter().copied().map(Cell::Time)).collect()
         });
@@ -149,7 +155,7 @@ impl Knowledge for SocialLife {
                     let time = |cell: &Cell| if let Cell::Time(time) = cell { Some(*time) } else { None };
                     let ends = ends.iter().map(time).collect::<Option<_>>().ok_or_else(|| Table::misshapen(row))?;
                     let together = Span(together as i64);
-                    self.acquaintances.get_or_insert_with(node, || Acquaintance { together, ends });
+                    self.acquaintances.get_or_insert_with(node, || Acquaintance::new(together, ends));
                 }
                 [Cell::Time(next_count)] => {
                     (self.next_count, self.standing) = (next_count, Standing::from_rows(&table.0[position + 1..])?);
