@@ -185,7 +185,11 @@ impl Estimator for Drover {
     }
 
     fn shield(&self, need: Need, _: Time) -> Option<impl Fn(&StoredCopy) -> bool> {
-        Some(move |copy: &StoredCopy| need != Need::Creation && copy.tag == PRIMARY)
+        Some(move |copy: &StoredCopy| need != Need::Creation && self.shielded_until(copy).is_some())
+    }
+
+    fn shielded_until(&self, copy: &StoredCopy) -> Option<Time> {
+        (copy.tag == PRIMARY).then_some(Time::NEVER)
     }
 
     /// Spares go before any primary.

@@ -218,7 +218,11 @@ impl Estimator for Rapid {
 
     /// A source keeps its own until they are acknowledged.
     fn shield(&self, need: Need, _: Time) -> Option<impl Fn(&StoredCopy) -> bool> {
-        Some(move |copy: &StoredCopy| need != Need::Creation && copy.hops == 0)
+        Some(move |copy: &StoredCopy| need != Need::Creation && self.shielded_until(copy).is_some())
+    }
+
+    fn shielded_until(&self, copy: &StoredCopy) -> Option<Time> {
+        (copy.hops == 0).then_some(Time::NEVER)
     }
 
     fn drop_order(&self, own: &Holder<RapidKnowledge>) -> Option<impl FnMut(&StoredCopy) -> Outcome<f64>> {
