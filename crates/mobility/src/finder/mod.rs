@@ -67,13 +67,12 @@ const SLABS_WORTH_A_SLEEP: i64 = 4;
 struct TrackedNode<'a> {
     legs: Legs<'a>,
     radios: &'a [Reach],
-    /// The last of its legs to have been read, and where that leads.
-    piece: Piece,
-    goal: Point,
+    /// The last of them to have been read.
+    leg: Leg,
     /// Half its longest range: two nodes that can link have boxes that overlap when grown by this.
     margin: f32,
-    /// Whether it sleeps with its radios on, until the end of its piece.
-    is_parked: bool,
+    /// The wait that it sleeps through with its radios on.
+    parked: Option<Box<Piece>>,
 }
 
 impl TrackedNode<'_> {
@@ -90,7 +89,7 @@ impl TrackedNode<'_> {
     }
 
     fn parked_box(&self, id: u32) -> SlabBox {
-        SlabBox::at(id, self.piece.from, self.margin)
+        SlabBox::at(id, self.leg.from, self.margin)
     }
 }
 
@@ -106,6 +105,8 @@ pub struct ContactFinder<'a> {
     sweep: BoxSweep,
     links: PairsInRange,
     tracks: Tracks<'a>,
+    /// Room for one node's legs of a slab.
+    legs: Vec<Leg>,
     /// Two tracks, and the ticks in which they may meet.
     near: Vec<([u32; 2], Ticks)>,
     /// The events of this slab, and how many of them have been given.
@@ -124,8 +125,8 @@ impl<'a> ContactFinder<'a> {
     pub fn new(movers: impl IntoIterator<Item = Mover<'a>>, run: Range<Time>, seed: u64) -> Self {
         let node = |Mover { legs, radios }: Mover<'a>| {
             let margin = radios.iter().map(|reach| reach.range.metres() / 2.0).fold(0.0, f64::max);
-            let piece = Piece::new(&Leg::wait(run.start - Span(1), run.start, Point::default()), run.start);
-            TrackedNode { legs, radios, piece, goal: piece.from, margin: margin as f32, is_parked: false }
+            let leg = Leg::wait(run.start, run.start, Point::default());
+            TrackedNode { legs, radios, leg, margin: margin as f32, parked: None }
         };
         let nodes: Vec<TrackedNode> = movers.into_iter().map(node).collect();
         Self {
@@ -136,6 +137,7 @@ impl<'a> ContactFinder<'a> {
             sweep: BoxSweep::default(),
             links: PairsInRange::default(),
             tracks: Tracks::default(),
+            legs: Vec::new(),
             near: Vec::new(),
             ready: Vec::new(),
             given: 0,
@@ -151,7 +153,7 @@ impl<'a> ContactFinder<'a> {
         while let Some(&Reverse((_, id))) = self.alarms.peek().filter(|Reverse((time, _))| *time <= before) {
             self.alarms.pop();
             let node = &mut self.nodes[id as usize];
-            if std::mem::take(&mut node.is_parked) {
+            if node.parked.take().is_some() {
                 self.parked.remove(node.parked_box(id));
                 self.links.watch_again(NodeId(id));
             }
@@ -166,15 +168,15 @@ impl<'a> ContactFinder<'a> {
     /// Makes the track of each node that is awake, and puts to sleep those that can be.
     #[inline(never)]
     fn gather(&mut self, slab: &Range<Time>) {
-        self.tracks.start_slab(slab.start, self.tick_bits);
+        self.tracks.start_slab(slab.start, self.tick_bits, self.run.end);
         let long_after = slab.end + self.slab_length() * SLABS_WORTH_A_SLEEP;
         self.awake.retain(|&id| {
             let node = &mut self.nodes[id as usize];
-            if node.piece.end <= slab.start {
+            if node.leg.end <= slab.start {
                 let Some(leg) = node.next_leg(slab.start, self.run.end) else { return false };
-                (node.piece, node.goal) = (Piece::new(&leg, self.run.end), leg.to);
+                node.leg = leg;
             }
-            let Piece { start, end, .. } = node.piece;
+            let (start, end) = (node.leg.start, node.leg.end.min(self.run.end));
             if start > long_after {
                 self.alarms.push(Reverse((start, id)));
                 return false;
@@ -183,27 +185,26 @@ impl<'a> ContactFinder<'a> {
             }
             // Its links to others that are parked were settled in the slab where the wait began.
             let settled = start < slab.start && slab.start > self.run.start;
-            if end > long_after && settled && node.piece.is_wait() {
-                node.is_parked = true;
+            if end > long_after && settled && node.leg.is_wait() {
+                node.parked = Some(Box::new(Piece::new(&node.leg, end)));
                 self.parked.insert(node.parked_box(id));
                 self.alarms.push(Reverse((end, id)));
                 return false;
             }
-            let (pieces, mut is_unbroken, mut goes_on) = (&mut self.tracks.pieces, true, true);
-            let (first, mut reached, mut goal) = (pieces.len(), end, node.goal);
-            pieces.push(node.piece);
+            let (legs, mut reached, mut goes_on) = (&mut self.legs, end, true);
+            legs.clear();
+            legs.push(node.leg);
             while reached < slab.end {
                 let Some(leg) = node.next_leg(slab.start, self.run.end) else {
                     goes_on = false;
                     break;
                 };
-                pieces.push(Piece::new(&leg, self.run.end));
-                is_unbroken &= (leg.from.x == goal.x) & (leg.from.y == goal.y);
-                (reached, goal) = (leg.end, leg.to);
+                legs.push(leg);
+                reached = leg.end;
             }
-            (node.piece, node.goal) = (pieces[pieces.len() - 1], goal);
-            pieces.pop_if(|piece| piece.start >= slab.end);
-            self.tracks.add(NodeId(id), node.radios, node.margin, first, is_unbroken);
+            node.leg = legs[legs.len() - 1];
+            legs.pop_if(|leg| leg.start >= slab.end);
+            self.tracks.add(NodeId(id), node.radios, node.margin, legs);
             goes_on
         });
     }
@@ -212,13 +213,13 @@ impl<'a> ContactFinder<'a> {
     /// and trials that found nothing.
     #[inline(never)]
     fn examine(&mut self, slab: &Range<Time>) -> usize {
-        let (mut batch, mut rates, mut pairs) = (TrialBatch::new(), Vec::new(), 0);
+        let (mut batch, mut rates, mut leaving, mut pairs) = (TrialBatch::new(), Vec::new(), Vec::new(), 0);
         let Self { nodes, tracks, near, links, ready, seed, .. } = self;
         let mut settle = |batch: &mut TrialBatch<Candidate>| {
             batch.examine(slab, |&(link, [mine, theirs], pieces), from, to| {
                 let up_at = from + mine.setup.drawn(*seed, from).max(theirs.setup.drawn(*seed, from));
                 if !mine.steps.is_empty() {
-                    steps::list_rates(pieces, &mine.steps, &(from..to), &mut rates);
+                    steps::list_rates(pieces, &mine.steps, &(from..to), &mut rates, &mut leaving);
                 }
                 links.in_range(link, up_at, (from..to, &rates), slab, ready);
                 rates.clear();
@@ -245,8 +246,9 @@ impl<'a> ContactFinder<'a> {
                 pairs += 1;
                 let ticks = boxes.near_parked(parked);
                 if ticks != 0 {
-                    let TrackedNode { radios, piece, .. } = &nodes[parked.owner as usize];
-                    let still = End { node: NodeId(parked.owner), radios, pieces: std::slice::from_ref(piece) };
+                    let TrackedNode { radios, parked: wait, .. } = &nodes[parked.owner as usize];
+                    let pieces = wait.as_deref().map_or(&[][..], std::slice::from_ref);
+                    let still = End { node: NodeId(parked.owner), radios, pieces };
                     try_radios(tracks.end(area.owner, ticks), still, &mut batch);
                     if batch.is_full() {
                         settle(&mut batch);
@@ -269,8 +271,7 @@ impl<'a> ContactFinder<'a> {
         self.wake(slab.end);
         self.gather(&slab);
         let wasted = self.examine(&slab);
-        let parked_until =
-            |node: NodeId| Some(&self.nodes[node.index()]).filter(|it| it.is_parked).map(|it| it.piece.end);
+        let parked_until = |node: NodeId| self.nodes[node.index()].parked.as_ref().map(|wait| wait.end);
         let open = self.links.end_slab(&slab, parked_until, &mut self.ready);
         if slab.end == self.run.end {
             self.links.end_all(slab.end, &mut self.ready);
@@ -279,9 +280,11 @@ impl<'a> ContactFinder<'a> {
 
         // Long slabs waste work on pairs that never meet; short ones repeat the work for each node and link.
         let (tracks, pieces) = (self.tracks.areas.len(), self.tracks.pieces.len());
-        let repeated = 20 * tracks + 10 * open;
-        let longer = 2 * wasted <= repeated && pieces <= 16 * tracks;
-        let shorter = wasted > 2 * repeated || pieces > 64 * tracks;
+        let repeated = if self.parked.is_empty() { 20 } else { 35 } * tracks + 10 * open;
+        // Pieces cost little while they fit in the cache, or the ticks tell them apart.
+        let room = (TICKS * tracks).max(4096);
+        let longer = 2 * wasted <= repeated && pieces <= room;
+        let shorter = wasted > 2 * repeated || pieces > 4 * room;
         self.tick_bits =
             (self.tick_bits + u32::from(longer) - u32::from(shorter)).clamp(*TICK_BITS.start(), *TICK_BITS.end());
         (self.now, self.given) = (slab.end, 0);

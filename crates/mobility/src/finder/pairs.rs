@@ -138,10 +138,14 @@ impl Parked {
         self.0.remove(&area.entry());
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.size() == 0
+    }
+
     /// Gives `take` the box of each parked node that overlaps `area`.
     #[inline]
     pub fn overlaps(&self, area: &SlabBox, mut take: impl FnMut(&SlabBox)) {
-        if self.0.size() > 0 {
+        if !self.is_empty() {
             let _ = self.0.locate_in_envelope_intersecting_int(&AABB::from_corners(area.low, area.high), |parked| {
                 take(&SlabBox { owner: parked.data, low: parked.geom().lower(), high: parked.geom().upper() });
                 std::ops::ControlFlow::<()>::Continue(())

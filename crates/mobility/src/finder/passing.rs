@@ -30,11 +30,6 @@ impl Piece {
     }
 
     #[inline]
-    pub fn is_wait(&self) -> bool {
-        self.velocity == Point::default()
-    }
-
-    #[inline]
     pub fn at(&self, time: Time) -> Point {
         self.from + self.velocity * (time - self.start).0 as f64
     }
@@ -104,10 +99,13 @@ pub(super) fn shared_pieces<'p>(one: &'p [Piece], other: &'p [Piece]) -> impl It
     })
 }
 
-/// The first and last instants at which two pieces are within a distance, if they ever are.
+/// The first and last instants at which two pieces that share time are within a distance, if they ever are.
 #[inline]
 pub(super) fn within(one: &Piece, other: &Piece, metres: f64) -> Option<(Time, Time)> {
     let approach = Approach::new(one, other, (metres + SLACK) * (metres + SLACK));
+    if let [true, true, _] = approach.in_range() {
+        return Some((approach.start, approach.end));
+    }
     approach.meets().then(|| approach.meeting())
 }
 

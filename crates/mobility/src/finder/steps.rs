@@ -8,12 +8,13 @@ use muletrain_core::{Rate, Time};
 use super::passing::{Piece, shared_pieces, within};
 
 /// Lists the rate as `stretch` starts, and each change to it before its end. Beyond the last step that step holds,
-/// which only rounding can bring about.
+/// which only rounding can bring about. `leaving` is empty room to work in.
 pub(super) fn list_rates(
     [one, other]: [&[Piece]; 2],
     steps: &[(Distance, Rate)],
     stretch: &Range<Time>,
     rates: &mut Vec<(Time, Rate)>,
+    leaving: &mut Vec<(Time, Rate)>,
 ) {
     let Some(((_, outermost), inner)) = steps.split_last() else { return };
     let mut change = |time: Time, rate| {
@@ -23,7 +24,6 @@ pub(super) fn list_rates(
             rates.extend(rates.last().is_none_or(|last| last.1 != rate).then_some((time, rate)));
         }
     };
-    let mut leaving = Vec::new();
     for (p, q) in shared_pieces(one, other) {
         let (mut from, mut to, mut rate) = (p.start.max(q.start), p.end.min(q.end), *outermost);
         if from >= to || to <= stretch.start || from > stretch.end {

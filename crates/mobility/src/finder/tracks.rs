@@ -7,7 +7,7 @@ use muletrain_core::{NodeId, Span, Time};
 use super::Reach;
 use super::pairs::{SlabBox, greatest, grown, least};
 use super::passing::Piece;
-use crate::Point;
+use crate::{Leg, Point};
 
 /// A slab has this many ticks, which are compared all at once.
 pub(super) const TICKS: usize = 16;
@@ -70,6 +70,7 @@ pub(super) struct Tracks<'a> {
     start: Time,
     /// A tick is two to the power of this many microseconds.
     tick_bits: u32,
+    run_end: Time,
     tracks: Vec<Track<'a>>,
     pub pieces: Vec<Piece>,
     pub boxes: Vec<TickBoxes>,
@@ -78,21 +79,20 @@ pub(super) struct Tracks<'a> {
 }
 
 impl<'a> Tracks<'a> {
-    pub fn start_slab(&mut self, start: Time, tick_bits: u32) {
-        (self.start, self.tick_bits) = (start, tick_bits);
+    pub fn start_slab(&mut self, start: Time, tick_bits: u32, run_end: Time) {
+        (self.start, self.tick_bits, self.run_end) = (start, tick_bits, run_end);
         self.tracks.clear();
         self.pieces.clear();
         self.boxes.clear();
         self.areas.clear();
     }
 
-    /// Makes a track of the [`pieces`](Self::pieces) from `first` on, of which there is at least one. It `is_unbroken`
-    /// if each starts at the place where the last ended.
+    /// Makes a track of a node's legs in this slab, of which there is at least one.
     ///
     /// Within a tick a node is between its places at the two ends, and the corners that it turns. Those are found in
     /// a loop each, as one loop over both would not be predicted.
     #[inline]
-    pub fn add(&mut self, node: NodeId, radios: &'a [Reach], margin: f32, first: usize, is_unbroken: bool) {
+    pub fn add(&mut self, node: NodeId, radios: &'a [Reach], margin: f32, legs: &[Leg]) {
         let narrow = |place: Point| [place.x as f32, place.y as f32];
         let (mut low, mut high) = ([[f32::MAX; TICKS]; 2], [[f32::MIN; TICKS]; 2]);
         let mut include = |tick: usize, place: Point| {
@@ -100,14 +100,16 @@ impl<'a> Tracks<'a> {
                 (low[axis][tick], high[axis][tick]) = (least(low[axis][tick], at), greatest(high[axis][tick], at));
             }
         };
+        let (first, run_end) = (self.pieces.len(), self.run_end);
+        self.pieces.extend(legs.iter().map(|leg| Piece::new(leg, run_end)));
         let mut under_way = [first as u32; TICKS + 1];
-        for (turn, position) in self.pieces[first..].windows(2).zip(first as u32 + 1..) {
+        for (turn, position) in legs.windows(2).zip(first as u32 + 1..) {
             // An instant between two ticks belongs to the earlier, which a node may leave by a jump.
             let tick = (((turn[1].start - self.start).0 - 1) >> self.tick_bits) as usize % TICKS;
             under_way[tick + 1] = position;
             include(tick, turn[1].from);
-            if !is_unbroken {
-                include(tick, turn[0].at(turn[0].end));
+            if turn[0].to != turn[1].from {
+                include(tick, turn[0].to);
             }
         }
         let (mut places, mut latest) = ([[0.0; TICKS + 1]; 2], 0);

@@ -174,6 +174,17 @@ fn a_pass_starts_and_ends_at_the_roots() {
 }
 
 #[test]
+fn a_meeting_just_before_a_jump_is_found_wherever_the_ticks_fall() {
+    for jump in (1..200).flat_map(|ticks| [-1, 0, 1].map(|off| Time((ticks << 20) + off))) {
+        let (far, start) = (Point::new(500.0, 0.0), jump - Span::SECOND);
+        let dash = Leg { start, end: jump, from: far, to: Point::default() };
+        let legs = vec![Leg::wait(Time::ZERO, start, far), dash, Leg::wait(jump, Time::NEVER, far)];
+        let nodes = [through(&[(0.0, 0.0, 0.0), (300.0, 0.0, 0.0)]), Node { legs, radios: vec![reach(0, 10.0, 0.0)] }];
+        assert_eq!(find(&nodes, Time::ZERO, at(300.0))[&(0, 1, 0)], [(jump - MILLISECOND * 20, jump)]);
+    }
+}
+
+#[test]
 fn side_by_side_at_exactly_the_range_is_one_contact() {
     let lane = |y: f64, legs: i32| {
         let fix = |leg| f64::from(leg) * 700.0 / f64::from(legs);
