@@ -77,12 +77,24 @@ fn clock(length: &Value, interval: &Value) -> Result<(Span, Time, f64)> {
     } else if step == Span::ZERO || duration(length)?.0 / step.0 > STEP_LIMIT {
         return Err(interval.error("it is too short for the run ever to end", "give more, such as 0.1"));
     }
-    let (length, interval, mut clock, mut steps) = (length.number()?, interval.number()?, 0.0, 0);
-    while clock < length {
-        clock += interval;
-        steps += 1;
-    }
+    let (steps, clock) = add_up(interval.number()?, length.number()?);
     Ok((step, Time::ZERO + step * steps, clock))
+}
+
+/// How often `interval` is added to zero until the sum is at least `length`, and that sum.
+///
+/// Between two powers of two, every addition after the first is rounded alike, so those are made all at once.
+fn add_up(interval: f64, length: f64) -> (i64, f64) {
+    const FRACTION: u64 = (1 << 52) - 1;
+    let (mut steps, mut sum) = (0, 0.0);
+    while sum < length {
+        let last = (f64::to_bits(sum) | FRACTION).min(length.to_bits() - 1);
+        let [first, second] = [sum + interval, sum + interval + interval].map(f64::to_bits);
+        let more = if second <= last { (last - first) / (second - first) } else { 0 };
+        sum = f64::from_bits(first + more * (second - first));
+        steps += 1 + more as i64;
+    }
+    (steps, sum)
 }
 
 impl Setup {
@@ -179,5 +191,21 @@ impl HostGroup {
     /// What its nodes' names start with in a scenario, where each group counts from 1.
     pub fn prefix(&self) -> String {
         format!("{}-{}", self.name.to_lowercase(), self.id.trim_end_matches(|c: char| c.is_ascii_digit()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_clock_adds_up_as_it_would_step_by_step() {
+        for interval in [1e-6, 0.01, 0.1, 0.3, 1.0, 1.0 + 0.5_f64.powi(40), 1.0 + 3.0 * 0.5_f64.powi(41), 7.7, 60.0] {
+            for length in [0.5, 1.0, 2.0, 3.0, 10.0, 1024.0, 4321.5, 432_000.0].map(|steps| steps * interval) {
+                let (mut steps, mut sum) = (0, 0.0);
+                while sum < length {
+                    (steps, sum) = (steps + 1, sum + interval);
+                }
+                assert_eq!(super::add_up(interval, length), (steps, sum), "{interval} up to {length}");
+            }
+        }
     }
 }
