@@ -55,10 +55,22 @@ impl BitSet {
         self.words.get(index).copied().unwrap_or(0)
     }
 
+    /// The words that may be other than zero.
+    #[inline]
+    pub(crate) fn as_words(&self) -> &[u64] {
+        &self.words
+    }
+
     /// How many words may be other than zero.
     #[inline]
     pub fn words(&self) -> usize {
         self.words.len()
+    }
+
+    /// Whether the two have no member in common.
+    #[inline]
+    pub fn is_disjoint(&self, other: &Self) -> bool {
+        self.words.iter().zip(&other.words).fold(0, |common, (own, their)| common | own & their) == 0
     }
 
     /// The members, lowest first.

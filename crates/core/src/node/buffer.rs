@@ -186,6 +186,18 @@ impl Buffer {
         if is_there { Some(likely) } else { self.slot_of(message) }
     }
 
+    /// The slots of a small buffer whose copies are addressed to a node, and perhaps a few more.
+    #[inline]
+    pub(super) fn likely_for(&self, destination: NodeId) -> SlotSet {
+        self.labels.addressed_to(destination) & self.occupied
+    }
+
+    /// Whether it may have a copy that is addressed to a node.
+    #[inline]
+    pub(super) fn may_hold_for(&self, destination: NodeId) -> bool {
+        self.is_large() | (self.likely_for(destination) != 0)
+    }
+
     /// Calls `visit` with the messages that are `held` here and also set in `mask(word index)`. It goes by the
     /// copies or by the words, whichever is quicker.
     #[inline]

@@ -1,7 +1,5 @@
 //! What makes a copy a candidate on a link. Both searches, and the checker, put copies to these same tests.
 
-use std::cell::Cell;
-
 use super::buffer::Slot;
 use super::link::LinkEnd;
 use super::stack::part_of;
@@ -18,9 +16,14 @@ pub(crate) struct Decision<'a> {
     pub(super) theirs: &'a Lists,
     peer: &'a dyn Peer,
     pub(super) at: Context<'a>,
+}
+
+/// What one decision has found to be in the way of relays.
+#[derive(Default)]
+pub(super) struct Hindrance {
     /// The last answer about room: the guest and size that were asked about, and the room.
-    room: Cell<(Guest, Bytes, Bytes)>,
-    pub(super) obstacle: Cell<Obstacle>,
+    room: (Guest, Bytes, Bytes),
+    pub obstacle: Obstacle,
 }
 
 /// What has kept relays from starting in one decision.
@@ -81,7 +84,7 @@ impl DeliveryOrder<'_> {
 impl<'a> Decision<'a> {
     #[inline]
     pub(super) fn new(node: &'a Node, link: &'a LinkEnd, peer: &'a impl Peer, at: Context<'a>) -> Self {
-        Self { node, link, theirs: peer.lists(), peer, at, room: Cell::default(), obstacle: Cell::default() }
+        Self { node, link, theirs: peer.lists(), peer, at }
     }
 
     #[inline]
@@ -149,12 +152,17 @@ impl<'a> Decision<'a> {
         is_in(copy.message.0, |word| self.lacking(word)) & (copy.destination != self.link.peer)
     }
 
-    /// What the rule wants done with a copy that [is open](Self::is_open), if it could ever fit at the peer.
+    /// What the rule wants done with a copy that [is open](Self::is_open).
+    #[inline]
+    pub(super) fn action<S: Rule>(&self, scheme: &S, copy: &StoredCopy, verdict: S::Verdict) -> Action {
+        scheme.act(verdict, copy.tag, Listed { peer_remembers: self.theirs.has(List::Remembered, copy.message) })
+    }
+
+    /// The same, if the copy could ever fit at the peer.
     #[inline(always)]
     pub(super) fn wish<S: Rule>(&self, scheme: &S, slot: Slot, verdict: S::Verdict) -> Option<Relay> {
         let copy = self.copy(slot);
-        let listed = Listed { peer_remembers: self.theirs.has(List::Remembered, copy.message) };
-        let action = scheme.act(verdict, copy.tag, listed);
+        let action = self.action(scheme, copy, verdict);
         let (kept, given) = match action {
             Action::Copy { kept, given } => (Some(kept), given),
             Action::HandOver { given } => (None, given),
@@ -174,41 +182,47 @@ impl<'a> Decision<'a> {
 
     /// Whether no open transfer and no lack of room is in the way of a relay.
     #[inline(always)]
-    pub(super) fn can_start(&self, relay: &Relay) -> bool {
+    pub(super) fn can_start(&self, hindrance: &mut Hindrance, relay: &Relay) -> bool {
         let copy = self.copy(relay.slot);
         let guest = Guest { tag: relay.given, priority: copy.priority };
-        let (last, asked, mut room) = self.room.get();
+        let (last, asked, mut room) = hindrance.room;
         // Less than was asked for is all that there is. Otherwise there may be more.
         if last != guest || (room >= asked && room < copy.size) {
             room = self.peer.room_for(copy.size, guest, self.at);
-            self.room.set((guest, copy.size, room));
+            hindrance.room = (guest, copy.size, room);
         }
         if copy.size <= room && !self.is_under_way(copy) {
             return true;
         }
-        self.obstacle.set(match self.obstacle.get() {
+        hindrance.obstacle = match hindrance.obstacle {
             _ if copy.size <= room => Obstacle::Other,
             Obstacle::Nothing => Obstacle::Room(guest, copy.size),
             Obstacle::Room(last, least) if last == guest => Obstacle::Room(guest, least.min(copy.size)),
             _ => Obstacle::Other,
-        });
+        };
         false
     }
 
     /// Whether the peer has been found to lack the room for any copy of a large buffer.
     #[inline]
-    pub(super) fn is_peer_full(&self) -> bool {
-        let (node, (guest, asked, room)) = (self.node, self.room.get());
+    pub(super) fn is_peer_full(&self, hindrance: &Hindrance) -> bool {
+        let (node, (guest, asked, room)) = (self.node, hindrance.room);
         let are_all_such_guests = node.traits.last_tag == Tag(0) && node.buffer().has_only(guest.priority);
         room < asked && room < node.buffer().smallest && are_all_such_guests
     }
 
     /// For a copy that [is open](Self::is_open).
     #[inline(always)]
-    pub(super) fn fit_relay<S: Rule>(&self, scheme: &S, slot: Slot, verdict: S::Verdict) -> Sendable<Relay> {
+    pub(super) fn fit_relay<S: Rule>(
+        &self,
+        hindrance: &mut Hindrance,
+        scheme: &S,
+        slot: Slot,
+        verdict: S::Verdict,
+    ) -> Sendable<Relay> {
         match self.wish(scheme, slot, verdict) {
             None => Sendable::No,
-            Some(relay) if self.can_start(&relay) => Sendable::Yes(relay),
+            Some(relay) if self.can_start(hindrance, &relay) => Sendable::Yes(relay),
             Some(_) => Sendable::NotNow,
         }
     }

@@ -4,16 +4,11 @@ use std::any::Any;
 
 use super::{LinkEnd, LinkId, Node, peer_bit};
 use crate::random::mix;
-use crate::scheme::{Outcome, PastContact, Table};
+use crate::scheme::{Outcome, PastContact, SendOrder, Table};
 use crate::{Bytes, NodeId, Time};
 
 /// The peer of a link that is down.
 const NOBODY: NodeId = NodeId(u32::MAX);
-
-#[inline]
-fn linked_bit(peer: NodeId) -> u64 {
-    1 << (peer.0 % u64::BITS)
-}
 
 /// A link that has come up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,19 +38,27 @@ impl Node {
             other.has_overlapped = true;
             other.contact_start
         });
-        let position = self.link_peers.iter().position(|peer| *peer == NOBODY).unwrap_or(self.link_peers.len());
+        let position = self.link_peers.iter().position(|other| *other == NOBODY).unwrap_or(self.link_peers.len());
+        match self.link_peers.get_mut(position) {
+            Some(vacant) => *vacant = peer,
+            None => self.link_peers.push(peer),
+        }
         if position == self.links.len() {
             self.links.push(LinkEnd::default());
-            self.link_peers.push(NOBODY);
         }
-        if self.buffer().is_large() || self.buffer().labels.addressed_to(peer) & self.buffer().occupied != 0 {
+        if self.buffer().may_hold_for(peer) {
             self.add_addressee(peer);
         }
-        let salt = mix(self.seed ^ mix(u64::from(self.id.0) << 32 | u64::from(peer.0))) ^ now.0 as u64;
-        self.link_peers[position] = peer;
-        self.linked_bits |= linked_bit(peer);
-        self.links[position].open(peer, same_scheme, ongoing.unwrap_or(now), salt);
-        self.links[position].has_overlapped = ongoing.is_some();
+        let salt = match self.options.order {
+            SendOrder::Arrival => 0,
+            SendOrder::Random => {
+                mix(mix(self.seed ^ mix(u64::from(self.id.0) << 32 | u64::from(peer.0))) ^ now.0 as u64)
+            }
+        };
+        self.linked_bits |= peer_bit(peer);
+        let link = &mut self.links[position];
+        link.open(peer, same_scheme, ongoing.unwrap_or(now), salt);
+        link.has_overlapped = ongoing.is_some();
         if ongoing.is_none() {
             self.start_contact(peer, now)?;
         }
@@ -94,7 +97,12 @@ impl Node {
     #[inline]
     pub fn link_down(&mut self, link: LinkId, now: Time) -> Outcome<()> {
         self.link_peers[link.index()] = NOBODY;
-        self.linked_bits = self.link_peers.iter().fold(0, |bits, peer| bits | linked_bit(*peer));
+        let (mut bits, mut needed) = (0, 0);
+        for (count, &peer) in (1..).zip(&self.link_peers) {
+            (bits, needed) = if peer == NOBODY { (bits, needed) } else { (bits | peer_bit(peer), count) };
+        }
+        self.link_peers.truncate(needed);
+        self.linked_bits = bits;
         let link = &self.links[link.index()];
         let contact = PastContact { peer: link.peer, start: link.contact_start, end: now, carried: link.carried };
         match if link.has_overlapped { self.link_to(contact.peer) } else { None } {
@@ -114,7 +122,7 @@ impl Node {
 
     #[inline]
     pub(super) fn is_linked_to(&self, peer: NodeId) -> bool {
-        self.linked_bits & linked_bit(peer) != 0 && self.link_peers.contains(&peer)
+        self.linked_bits & peer_bit(peer) != 0 && self.link_peers.contains(&peer)
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 //! rank is settled first.
 
 use super::buffer::Slot;
-use super::candidates::{Decision, Relay};
+use super::candidates::{Decision, Hindrance, Relay};
 use super::labels::{SlotSet, slots_in};
 use super::scan;
 use crate::scheme::{Encounter, Outcome, Rule, Verdict};
@@ -10,6 +10,7 @@ use crate::scheme::{Encounter, Outcome, Rule, Verdict};
 /// The same as [`scan::best_relay`] gives.
 pub(super) fn best_relay<S: Rule>(
     decision: &Decision,
+    hindrance: &mut Hindrance,
     slots: SlotSet,
     scheme: &S,
     meeting: &Encounter<S::Knowledge>,
@@ -23,7 +24,7 @@ pub(super) fn best_relay<S: Rule>(
         let relay = wish(slot).filter(|_| copy.destination != decision.link.peer);
         note(slot, relay.is_none());
         let precedence = decision.precedence(copy.priority, decision.sharer(copy));
-        if precedence <= first && relay.is_some_and(|relay| decision.can_start(&relay)) {
+        if precedence <= first && relay.is_some_and(|relay| decision.can_start(hindrance, &relay)) {
             (first, contenders) = (precedence, if precedence < first { 0 } else { contenders } | 1 << slot);
         }
     }
@@ -32,5 +33,5 @@ pub(super) fn best_relay<S: Rule>(
     }
     let may_lead = scheme.narrow(meeting, slots_in(contenders).map(|slot| decision.copy(slot)));
     let leading = || slots_in(contenders).filter(|slot| may_lead(decision.copy(*slot)));
-    scan::best_relay(decision, leading, scheme, scheme.judge(meeting), |_, _| {})
+    scan::best_relay(decision, hindrance, leading, scheme, scheme.judge(meeting), |_, _| {})
 }

@@ -7,9 +7,11 @@ use super::backlog::Backlog;
 use super::buffer::Slot;
 use super::candidates::{Decision, Sendable};
 use super::labels::{SlotSet, slots_in};
+use super::link::LinkEnd;
 use super::news::Seen;
 use super::turns::Turn;
 use super::{Context, Journal, LinkId, List, Lists, Node, Offer, Peer, Removal};
+use crate::collections::BitSet;
 use crate::scheme::{Acks, Outcome, Scope, SendOrder};
 use crate::{Message, MessageId, Priority};
 
@@ -23,6 +25,9 @@ impl Node {
         }
         if self.holdings.buffer.is_large() {
             self.catch_up_on_many(link, peer, at);
+        } else if state.seen == Seen::default() {
+            // It has yet to look at anything.
+            (state.seen, state.to_learn) = (all, true);
         } else {
             let seen = std::mem::replace(&mut state.seen, all);
             state.to_learn |= state.shortlist.read_news(seen, &self.holdings.buffer.labels, &self.lists, peer);
@@ -35,16 +40,15 @@ impl Node {
             self.pack(at);
             return self.catch_up(link, peer, at);
         }
+        let seen = std::mem::replace(&mut self.links[link.index()].seen, Seen::all(&self.lists, peer));
+        let to_learn =
+            self.with_backlog(link, |node, backlog| backlog.read_news(seen, node, &node.links[link.index()], peer, at));
         let state = &mut self.links[link.index()];
-        let seen = std::mem::replace(&mut state.seen, Seen::all(&self.lists, peer));
-        let mut backlog = state.backlog.take().unwrap_or_default();
-        let to_learn = backlog.read_news(seen, self, &self.links[link.index()], peer, at);
-        let state = &mut self.links[link.index()];
-        (state.backlog, state.is_purged, state.is_relayed) = (Some(backlog), false, false);
+        (state.is_purged, state.is_relayed) = (false, false);
         state.to_learn |= to_learn;
     }
 
-    /// Lends out the backlog of a link that has caught up.
+    /// Lends out the backlog of a link.
     #[inline]
     fn with_backlog<T>(&mut self, link: LinkId, search: impl FnOnce(&Self, &mut Backlog) -> T) -> T {
         let mut backlog = self.links[link.index()].backlog.take().unwrap_or_default();
@@ -65,11 +69,17 @@ impl Node {
             return;
         }
         self.catch_up(link, peer, at);
-        let (state, buffer) = (&self.links[link.index()], self.buffer());
-        let is_due = if buffer.is_large() { !state.is_purged } else { state.shortlist.to_purge & buffer.occupied != 0 };
-        if is_due | (state.to_learn & (self.options.acks == Acks::Gossip)) {
+        if self.may_purge(&self.links[link.index()]) {
             self.purge_listed(link, peer, at, journal);
         }
+    }
+
+    /// Whether a link that has caught up may have something to purge, or to learn by gossip.
+    #[inline]
+    pub(super) fn may_purge(&self, link: &LinkEnd) -> bool {
+        let buffer = self.buffer();
+        let is_due = if buffer.is_large() { !link.is_purged } else { link.shortlist.to_purge & buffer.occupied != 0 };
+        is_due | (link.to_learn & (self.options.acks == Acks::Gossip))
     }
 
     #[inline(never)]
@@ -79,12 +89,20 @@ impl Node {
             self.catch_up(link, peer, at);
         }
         if self.buffer().is_large() {
-            let slots = self.with_backlog(link, |node, backlog| backlog.take_delivered(node, node.delivered(peer)));
+            let slots = self.with_backlog(link, |node, backlog| {
+                let [first, second] = node.known_delivered(peer);
+                backlog.take_delivered(node, |word| first.word(word) | second.word(word))
+            });
             self.links[link.index()].is_purged = slots.is_empty();
             self.remove_delivered(slots, at, journal);
         } else {
             let unchecked = self.links[link.index()].shortlist.to_purge & self.buffer().occupied;
-            let slots = self.buffer().labels.within(unchecked, false, self.delivered(peer));
+            let (held, buffer) = (self.lists.set(List::Held), self.buffer());
+            // A new link has every slot to check, and mostly in vain, which whole words show more quickly.
+            let is_worth_asking = unchecked == buffer.occupied && held.words() <= 4 * buffer.len();
+            let lists =
+                self.known_delivered(peer).into_iter().filter(|list| !(is_worth_asking && held.is_disjoint(list)));
+            let slots = lists.fold(0, |slots, list| slots | buffer.labels.within(unchecked, list));
             // Those that are spared stay listed.
             self.links[link.index()].shortlist.to_purge &= !unchecked | slots;
             if slots != 0 {
@@ -99,14 +117,13 @@ impl Node {
         new.into_iter().for_each(|message| self.enlist(List::KnownDelivered, MessageId(message), at.now, journal));
     }
 
-    /// The messages to purge, word by word.
-    #[inline(always)]
-    fn delivered<'a>(&'a self, peer: &'a Lists) -> impl Fn(usize) -> u64 + 'a {
-        let [first, second] = match self.options.acks {
+    /// The lists whose messages are to be purged.
+    #[inline]
+    fn known_delivered<'a>(&'a self, peer: &'a Lists) -> [&'a BitSet; 2] {
+        match self.options.acks {
             Acks::Gossip => [self.lists.set(List::KnownDelivered); 2],
             _ => [peer.set(List::Received), peer.set(List::Acknowledged)],
-        };
-        move |word| first.word(word) | second.word(word)
+        }
     }
 
     /// Earliest arrived first, sparing any that is being sent.
@@ -207,9 +224,6 @@ impl Node {
             let is_quiet = self.links[link.index()].is_relayed && !time_matters;
             return if is_quiet { Ok(None) } else { self.best_relay_of_many(link, peer, at) };
         }
-        // With one answer for all copies and no ranks, the first that the peer lacks is likely to be sent.
-        let takes_first =
-            self.traits.scope == Scope::Peer && !self.traits.ranks_vary && self.goes_by_rank_and_arrival();
         let (state, buffer) = (&mut self.links[link.index()], &self.holdings.buffer);
         let list = &mut state.shortlist;
         if time_matters {
@@ -223,12 +237,9 @@ impl Node {
         {
             *list.to_relay.get_mut() |= std::mem::take(&mut list.crowded_out.get_mut().2);
         }
-        let (held, crossed, unchecked) =
-            (theirs.set(List::Held), &state.crossed, list.to_relay.get() & buffer.occupied);
-        let closed = match crossed.words() {
-            0 => buffer.labels.within(unchecked, takes_first, |word| held.word(word)),
-            _ => buffer.labels.within(unchecked, takes_first, |word| held.word(word) | crossed.word(word)),
-        };
+        let unchecked = list.to_relay.get() & buffer.occupied;
+        let held = buffer.labels.within(unchecked, theirs.set(List::Held));
+        let closed = held | buffer.labels.within(unchecked ^ held, &state.crossed);
         list.leave_out(closed);
         if unchecked == closed {
             return Ok(None);

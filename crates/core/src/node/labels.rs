@@ -4,11 +4,14 @@
 use wide::u8x16;
 
 use super::buffer::Slot;
-use crate::collections::{is_in, members};
+use crate::collections::{BitSet, members};
 use crate::{MessageId, NodeId};
 
 /// How many slots a [`SlotSet`] has room for.
 pub(super) const FEW: usize = 64;
+
+/// How many slots in a row are looked up together.
+const WINDOW: usize = 8;
 
 /// One bit for each slot.
 pub(super) type SlotSet = u64;
@@ -35,7 +38,8 @@ impl LowBytes {
 /// Its sets may hold too many slots, never too few, and gaps among them.
 #[derive(Clone, Debug)]
 pub(super) struct Labels {
-    message_in: [MessageId; FEW],
+    /// With a window to spare.
+    message_in: [MessageId; FEW + WINDOW],
     messages: LowBytes,
     destinations: LowBytes,
 }
@@ -68,18 +72,33 @@ impl Labels {
         self.message_in[slot as usize % FEW]
     }
 
-    /// Those of some slots whose messages are in a set, which is given word by word. This answer is exact, but if
-    /// `stops_early` it goes only up to the first whose message is not.
-    #[inline(always)]
-    pub fn within(&self, slots: SlotSet, stops_early: bool, word: impl Fn(usize) -> u64) -> SlotSet {
-        let is_within = |slot: Slot| is_in(self.message_in(slot).0, &word);
-        if !stops_early {
-            return slots_in(slots).fold(0, |found, slot| found | u64::from(is_within(slot)) << slot);
+    /// Those of some slots whose messages are in a set. This answer is exact.
+    #[inline]
+    pub fn within(&self, slots: SlotSet, set: &BitSet) -> SlotSet {
+        let but_first = |slots: SlotSet| slots & slots.wrapping_sub(1);
+        match set.words() {
+            0 => 0,
+            _ if but_first(but_first(but_first(slots))) != 0 => self.within_words(slots, set.as_words()),
+            _ => {
+                slots_in(slots).fold(0, |found, slot| found | u64::from(set.contains(self.message_in(slot).0)) << slot)
+            }
         }
-        let mut rest = slots;
-        while rest != 0 && is_within(rest.trailing_zeros()) {
-            rest &= rest - 1;
+    }
+
+    /// For many slots. Looking up a few in vain is quicker than a loop whose length cannot be predicted.
+    #[inline(never)]
+    fn within_words(&self, slots: SlotSet, words: &[u64]) -> SlotSet {
+        let (mut rest, mut found) = (slots, 0);
+        while rest != 0 {
+            let (first, mut members) = (rest.trailing_zeros(), 0);
+            for message in self.message_in[first as usize % FEW..][..WINDOW].iter().rev() {
+                members *= 2;
+                if let Some(word) = words.get(message.index() / 64) {
+                    members += word >> (message.0 % 64) & 1;
+                }
+            }
+            (found, rest) = (found | members << first, rest & u64::MAX << WINDOW << first);
         }
-        slots ^ rest
+        found & slots
     }
 }

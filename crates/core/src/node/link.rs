@@ -52,7 +52,7 @@ impl LinkEnd {
     #[inline]
     pub fn open(&mut self, peer: NodeId, same_scheme: bool, contact_start: Time, salt: u64) {
         (self.peer, self.same_scheme) = (peer, same_scheme);
-        (self.contact_start, self.carried, self.salt) = (contact_start, Bytes::ZERO, mix(salt));
+        (self.contact_start, self.carried, self.salt) = (contact_start, Bytes::ZERO, salt);
         self.forget_crossings();
     }
 

@@ -49,6 +49,8 @@ pub struct Lists {
     pub(super) refuses_delivered: bool,
     /// See [`Estimator::is_choosy`](crate::scheme::Estimator::is_choosy).
     pub(super) is_choosy: bool,
+    /// One message of [`List::Incoming`], which mostly has no more. It is not in that set.
+    incoming: Option<MessageId>,
     sets: [BitSet; List::ALL.len()],
 }
 
@@ -63,6 +65,7 @@ impl Lists {
             held: 0,
             refuses_delivered: false,
             is_choosy: false,
+            incoming: None,
             sets: Default::default(),
         }
     }
@@ -76,22 +79,34 @@ impl Lists {
     /// Whether a message is in a list.
     #[inline]
     pub fn has(&self, list: List, message: MessageId) -> bool {
-        self.set(list).contains(message.0)
+        self.apart(list) == Some(message) || self.set(list).contains(message.0)
+    }
+
+    /// The message of a list that is kept apart from its set.
+    #[inline]
+    fn apart(&self, list: List) -> Option<MessageId> {
+        self.incoming.filter(|_| list == List::Incoming)
     }
 
     /// The messages in a list, by handle.
     pub fn iter(&self, list: List) -> impl Iterator<Item = MessageId> {
-        self.set(list).iter().map(MessageId)
+        let (apart, others) = (self.apart(list), || self.set(list).iter().map(MessageId));
+        let is_before = move |other: &MessageId| Some(*other) < apart;
+        others().take_while(is_before).chain(apart).chain(others().skip_while(is_before))
     }
 
     /// How many messages a list has.
     pub fn count(&self, list: List) -> usize {
-        (0..self.set(list).words()).map(|word| self.set(list).word(word).count_ones() as usize).sum()
+        self.set(list).as_words().iter().map(|word| word.count_ones() as usize).sum::<usize>()
+            + self.apart(list).iter().len()
     }
 
     /// Adds a message to a list, and tells whether it is new there.
     #[inline(always)]
     pub fn insert(&mut self, list: List, message: MessageId) -> bool {
+        if list == List::Incoming && self.incoming.is_none_or(|other| other == message) {
+            return !self.set(list).contains(message.0) && self.incoming.replace(message).is_none();
+        }
         let new = self.sets[list as usize].insert(message.0);
         match list {
             List::Held if new => self.count_gain(),
@@ -116,6 +131,10 @@ impl Lists {
     /// Takes a message out of a list, and tells whether it was there.
     #[inline(always)]
     pub fn remove(&mut self, list: List, message: MessageId) -> bool {
+        if self.apart(list) == Some(message) {
+            self.incoming = None;
+            return true;
+        }
         let was = self.sets[list as usize].remove(message.0);
         self.held -= u32::from(was && list == List::Held);
         if was && matches!(list, List::Held | List::Remembered) {
@@ -128,6 +147,7 @@ impl Lists {
     #[inline]
     pub fn forget(&mut self, message: MessageId) {
         self.held -= u32::from(self.has(List::Held, message));
+        self.incoming.take_if(|other| *other == message);
         for set in &mut self.sets {
             set.remove(message.0);
         }

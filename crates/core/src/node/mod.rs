@@ -28,6 +28,7 @@ mod link;
 mod lists;
 mod memory;
 mod news;
+mod outgoing;
 mod partials;
 mod rest;
 mod room;
@@ -103,7 +104,7 @@ pub struct Node {
     spent: BitSet,
     /// The linked peers that there may be something to deliver to.
     addressees: Vec<NodeId>,
-    /// For each link: its peer, if it is up.
+    /// For each link as far as the last that is up: its peer, if it is up.
     link_peers: Vec<NodeId>,
     seed: u64,
     /// All ones if it purges, or has a memory that lapses.
@@ -122,8 +123,8 @@ pub struct Node {
     router: Box<dyn Router>,
     /// Up and down: one that is down waits to be used again.
     links: Vec<LinkEnd>,
-    /// A bit for each of their peers, and for others.
-    linked_bits: u64,
+    /// The [bits](peer_bit) of their peers.
+    linked_bits: u32,
     /// Where the copy that was last chosen probably is.
     offered: Cell<Slot>,
     lists: Lists,
@@ -315,13 +316,15 @@ impl Node {
     #[inline(always)]
     fn revise(&mut self, revised: Revised) {
         let buffer = &mut self.holdings.buffer;
-        let affected = match revised {
+        let has_such_copies = match revised {
             Revised::Nothing => return,
-            Revised::Destination(node) => buffer.labels.addressed_to(node),
-            Revised::Drifting(_) | Revised::Everything => u64::MAX,
+            // A link that comes up looks at everything anyway.
+            _ if self.link_peers.is_empty() => false,
+            Revised::Destination(node) => buffer.may_hold_for(node),
+            Revised::Drifting(_) | Revised::Everything => true,
         };
         buffer.is_ranked &= !self.traits.keeps_drop_order;
-        self.lists.revise_for(revised, buffer.is_large() | (affected & buffer.occupied != 0));
+        self.lists.revise_for(revised, has_such_copies);
     }
 }
 

@@ -36,17 +36,13 @@ impl Node {
     pub fn is_at_rest(&self, link: LinkId, peer: &Lists) -> bool {
         let (end, buffer) = (&self.links[link.index()], self.buffer());
         let (relays, purges) = (self.may_relay_to(peer), self.options.acks != Acks::None);
-        let has_work = match buffer.is_large() {
-            true => (relays && !end.is_relayed) || (purges && !end.is_purged),
-            false => {
-                let list = &end.shortlist;
-                let to_relay = if relays { list.to_relay.get() | list.crowded_out.get().2 } else { 0 };
-                (to_relay | if purges { list.to_purge } else { 0 }) & buffer.occupied != 0
-            }
+        let may_relay = match buffer.is_large() {
+            true => !end.is_relayed,
+            false => (end.shortlist.to_relay.get() | end.shortlist.crowded_out.get().2) & buffer.occupied != 0,
         };
-        !(has_work
+        !((relays && may_relay)
+            || (purges && self.may_purge(end))
             || ((relays || purges) && end.seen != Seen::all(&self.lists, peer))
-            || (self.options.acks == Acks::Gossip && end.to_learn)
             || (relays && self.answers_drift(peer))
             || matches!(self.traits.memory, Memory::Received(_))
             || self.has_addressee(link))

@@ -5,8 +5,8 @@ use std::cell::{Cell, RefCell};
 use super::buffer::Slot;
 use super::drop_queue::{DropQueue, DropSearch};
 use super::labels::slots_in;
+use super::outgoing::OpenSends;
 use super::shields::KnownShields;
-use super::transfer::Outgoing;
 use super::{Buffer, Context, Journal, Node, Removal};
 use crate::scheme::{Estimator, Holder, Need, Outcome};
 use crate::{Bytes, Catalog, MessageId, Priority, StoredCopy, Tag, Time};
@@ -35,7 +35,7 @@ pub(crate) struct Holdings {
     /// Room that is promised to copies on their way here.
     pub(super) reserved: Bytes,
     /// Copies on their way out, which are never dropped, purged or offered.
-    pub(super) outgoing: Vec<Outgoing>,
+    pub(super) outgoing: OpenSends,
     /// How many of those there have been that are over.
     pub(super) settled: u64,
     /// Where a copy that could be dropped was last found. Such copies may be few, so the next search starts there.
@@ -63,7 +63,7 @@ impl Holdings {
 
     #[inline]
     pub(super) fn is_sending(&self, message: MessageId) -> bool {
-        self.outgoing.iter().any(|open| open.offer.message == message)
+        self.outgoing.get(message).is_some()
     }
 
     /// The function that tells which copies may not be dropped.
@@ -166,7 +166,7 @@ impl Holdings {
         if has_moved {
             self.shields.take();
         }
-        for open in &mut self.outgoing {
+        for open in self.outgoing.iter_mut() {
             open.slot = self.buffer.slot_of(open.offer.message).expect("a copy stays while it is being sent");
         }
         has_moved

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::backlog::Backlog;
 use super::buffer::Slot;
-use super::candidates::{Decision, DeliveryOrder, Sendable};
+use super::candidates::{Decision, DeliveryOrder, Hindrance, Sendable};
 use super::drop_queue::DropQueue;
 use super::labels::SlotSet;
 use super::room::{Holdings, RoomWanted};
@@ -29,7 +29,6 @@ pub(crate) struct SchemeTraits {
     pub shuffles_links: bool,
     pub delivers: bool,
     pub ever_relays: bool,
-    pub ranks_vary: bool,
     pub shares_fairly: bool,
     pub wants_plan: bool,
     pub refuses_delivered: bool,
@@ -76,7 +75,6 @@ impl SchemeTraits {
                     let act = |peer_remembers| scheme.act(*verdict, Tag(0), Listed { peer_remembers });
                     [false, true].map(act).iter().all(|action| matches!(action, Action::Copy { .. }))
                 }),
-            ranks_vary: S::Rank::VARIES,
             ever_relays: hopeless_verdicts.iter().count() < S::Verdict::ALL.len(),
             skips_remembered: tags().all(|tag| {
                 let skips =
@@ -228,7 +226,8 @@ impl<S: Rule> Router for Running<S> {
     }
 
     fn relay_under(&self, verdict: usize, slot: Slot, decision: &Decision) -> Option<Offer> {
-        let Sendable::Yes(relay) = decision.fit_relay(&*self.scheme, slot, *S::Verdict::ALL.get(verdict)?) else {
+        let (hindrance, verdict) = (&mut Hindrance::default(), *S::Verdict::ALL.get(verdict)?);
+        let Sendable::Yes(relay) = decision.fit_relay(hindrance, &*self.scheme, slot, verdict) else {
             return None;
         };
         decision.relay_offer(relay, |copy| Ok((copy.note, copy.note))).ok()

@@ -1,104 +1,121 @@
 //! The plain search for the best relay, among a few copies.
+//!
+//! The scheme's favourite can nearly always be sent. So it is found first, in a loop with no branch on any answer, and
+//! it alone is put to the other tests. Only if it fails them are all the copies put to them.
 
 use std::hint::select_unpredictable;
 
 use super::buffer::Slot;
-use super::candidates::{Decision, Relay, Standing};
-use crate::StoredCopy;
-use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
+use super::candidates::{Decision, Hindrance, Relay, Sendable, Standing};
+use crate::scheme::{Action, Need, Outcome, Rank, Rule, Scope, SendOrder, Verdict};
+use crate::{NodeId, StoredCopy};
 
-/// The best of some slots, which come in order if arrival settles ties. The peer lacks the message of the first, and of
-/// the others too unless the first that the rule wants is the best. `note` is told of each that is judged whether the rule declines it.
-#[inline]
+/// The best of some slots whose messages the peer lacks. They come in order if arrival settles ties. `note` is told of each
+/// that is judged whether the rule declines it.
+#[inline(always)]
 pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
     decision: &Decision,
+    hindrance: &mut Hindrance,
     slots: impl Fn() -> Slots,
     scheme: &S,
-    judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
-    note: impl FnMut(Slot, bool),
+    mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    mut note: impl FnMut(Slot, bool),
 ) -> Outcome<Option<Relay>> {
-    let mut scan = Scan { decision, scheme, judge, note };
-    // Unless the scheme has its own rules for dropping, the favourite can nearly always start. Then that need not
-    // be asked of the others.
-    if !decision.node.has_drop_rules {
-        let best = scan.favourite(slots(), |_| true)?;
-        if best.is_none_or(|relay| decision.can_start(&relay)) {
-            return Ok(best);
+    // Where copies are shielded, room is often lacking, and judging them all twice would be dear.
+    let may_judge_twice = scheme.scope() == Scope::Peer || scheme.shield(Need::Creation, decision.at.now).is_none();
+    let mut answers = Answers { scheme, last: None };
+    if may_judge_twice && decision.node.has_one_precedence() {
+        let Some((slot, verdict)) = favourite(decision, slots(), scheme, |it| answers.get(it, &mut judge), &mut note)?
+        else {
+            return Ok(None);
+        };
+        if let Sendable::Yes(relay) = decision.fit_relay(hindrance, scheme, slot, verdict) {
+            return Ok(Some(relay));
         }
     }
-    scan.favourite(slots(), |relay| decision.can_start(relay))
+    let (mut best, mut best_standing) = (None, Standing::LAST);
+    for slot in slots() {
+        let copy = decision.copy(slot);
+        if copy.destination == decision.link.peer {
+            note(slot, true);
+            continue;
+        }
+        // Without ranks, a copy that stands behind the best need not be judged.
+        if !S::Rank::VARIES && decision.standing(copy, 0) >= best_standing {
+            continue;
+        }
+        let (verdict, rank) = answers.get(copy, &mut judge)?;
+        let wish = decision.wish(scheme, slot, verdict);
+        note(slot, wish.is_none());
+        if let Some(relay) = wish
+            && let standing = decision.standing(copy, rank.key())
+            && standing < best_standing
+            && decision.can_start(hindrance, &relay)
+        {
+            (best, best_standing) = (wish, standing);
+        }
+    }
+    Ok(best)
 }
 
-struct Scan<'a, S, Judge, Note> {
-    decision: &'a Decision<'a>,
+/// The first by rank and place of those that the rule wants relayed.
+#[inline(always)]
+fn favourite<S: Rule>(
+    decision: &Decision,
+    slots: impl Iterator<Item = Slot>,
+    scheme: &S,
+    mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    mut note: impl FnMut(Slot, bool),
+) -> Outcome<Option<(Slot, S::Verdict)>> {
+    const NONE: Slot = Slot::MAX;
+    let by_arrival = decision.node.options.order == SendOrder::Arrival;
+    let takes_first = !S::Rank::VARIES && by_arrival;
+    let (mut best, mut best_verdict, mut best_key) = (NONE, S::Verdict::ALL[0], u64::MAX);
+    for slot in slots {
+        let copy = decision.copy(slot);
+        if copy.destination == decision.link.peer {
+            note(slot, true);
+            continue;
+        }
+        let (verdict, rank) = judge(copy)?;
+        let is_wanted = decision.action(scheme, copy, verdict) != Action::Skip;
+        note(slot, !is_wanted);
+        if takes_first {
+            match is_wanted {
+                true => return Ok(Some((slot, verdict))),
+                false => continue,
+            }
+        }
+        let key =
+            if S::Rank::VARIES { rank.key() } else { decision.place(copy) } | u64::from(!is_wanted).wrapping_neg();
+        let mut is_better = key < best_key;
+        if S::Rank::VARIES && !by_arrival && (key == best_key) & (key != u64::MAX) {
+            is_better = decision.place(copy) < decision.place(decision.copy(best));
+        }
+        best = select_unpredictable(is_better, slot, best);
+        best_verdict = select_unpredictable(is_better, verdict, best_verdict);
+        best_key = select_unpredictable(is_better, key, best_key);
+    }
+    Ok((best != NONE).then_some((best, best_verdict)))
+}
+
+/// The estimator's last answer, which serves for as many copies as its scope allows.
+struct Answers<'a, S: Rule> {
     scheme: &'a S,
-    judge: Judge,
-    note: Note,
+    last: Option<(NodeId, (S::Verdict, S::Rank))>,
 }
 
-impl<S: Rule, Judge, Note> Scan<'_, S, Judge, Note>
-where
-    Judge: FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
-    Note: FnMut(Slot, bool),
-{
-    /// The first that the rule wants relayed and that `allowed` lets through.
+impl<S: Rule> Answers<'_, S> {
     #[inline(always)]
-    fn favourite(
+    fn get(
         &mut self,
-        slots: impl Iterator<Item = Slot>,
-        allowed: impl Fn(&Relay) -> bool,
-    ) -> Outcome<Option<Relay>> {
-        let decision = self.decision;
-        if decision.node.goes_by_rank_and_arrival() {
-            self.lowest(slots, allowed, |_, rank| rank, u64::MAX, !S::Rank::VARIES)
-        } else if decision.node.has_one_precedence() {
-            self.lowest(slots, allowed, |copy, rank| decision.standing_among_equals(copy, rank), u128::MAX, false)
-        } else {
-            self.lowest(slots, allowed, |copy, rank| decision.standing(copy, rank), Standing::LAST, false)
-        }
-    }
-
-    /// `key` is given a copy and its rank, and never gives `last`. The earliest arrived wins a tie.
-    #[inline(always)]
-    fn lowest<Key: Copy + PartialOrd>(
-        &mut self,
-        slots: impl Iterator<Item = Slot>,
-        allowed: impl Fn(&Relay) -> bool,
-        key: impl Fn(&StoredCopy, u64) -> Key,
-        last: Key,
-        all_tie: bool,
-    ) -> Outcome<Option<Relay>> {
-        let Self { decision, scheme, judge, note } = self;
-        let (mut best, mut best_key, mut answer) = ((0, S::Verdict::ALL[0]), last, None);
-        for slot in slots {
-            let copy = decision.copy(slot);
-            if copy.destination == decision.link.peer {
-                note(slot, true);
-                continue;
-            }
-            if all_tie && !decision.is_open(copy) {
-                continue;
-            }
-            // Without ranks, a copy that stands behind the best need not be judged.
-            if !S::Rank::VARIES && scheme.scope() != Scope::Peer && key(copy, 0) >= best_key {
-                continue;
-            }
-            let (verdict, rank) = match (answer, scheme.scope()) {
-                (Some((_, answer)), Scope::Peer) => answer,
-                (Some((destination, answer)), Scope::Destination) if destination == copy.destination => answer,
-                _ => answer.insert((copy.destination, judge(copy)?)).1,
-            };
-            let wish = decision.wish(*scheme, slot, verdict);
-            note(slot, wish.is_none());
-            let key = key(copy, rank.key());
-            let is_better =
-                if wish.is_some() & (key < best_key) { wish.is_some_and(|relay| allowed(&relay)) } else { false };
-            if all_tie && is_better {
-                return Ok(wish);
-            }
-            best = select_unpredictable(is_better, (slot, verdict), best);
-            best_key = select_unpredictable(is_better, key, best_key);
-        }
-        Ok(if best_key == last { None } else { decision.wish(*scheme, best.0, best.1) })
+        copy: &StoredCopy,
+        judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    ) -> Outcome<(S::Verdict, S::Rank)> {
+        Ok(match (self.last, self.scheme.scope()) {
+            (Some((_, answer)), Scope::Peer) => answer,
+            (Some((destination, answer)), Scope::Destination) if destination == copy.destination => answer,
+            _ => self.last.insert((copy.destination, judge(copy)?)).1,
+        })
     }
 }

@@ -42,7 +42,7 @@ impl KnownShields {
                 0 => {
                     if let Some(copy) = buffer.occupant(slot) {
                         let Some(end) = until(copy).filter(|end| *end > now) else { return Some(slot) };
-                        self.ends.push(Reverse((end, slot)));
+                        self.ends.extend((end != Time::NEVER).then_some(Reverse((end, slot))));
                     }
                     self.slots.insert(slot);
                 }

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use super::buffer::Slot;
-use super::candidates::{Decision, DeliveryOrder, Obstacle, Relay, Sendable};
+use super::candidates::{Decision, DeliveryOrder, Hindrance, Obstacle, Relay, Sendable};
 use super::labels::{Labels, SlotSet, slots_in};
 use super::news::{News, Seen};
 use super::{Guest, List, Lists, contenders, scan};
@@ -80,14 +80,14 @@ pub(super) fn best_relay<S: Rule>(
     scheme: &S,
     meeting: &Encounter<S::Knowledge>,
 ) -> Outcome<Option<Relay>> {
-    let (list, mut declined) = (&decision.link.shortlist, 0);
+    let (list, hindrance, mut declined) = (&decision.link.shortlist, &mut Hindrance::default(), 0);
     let note = |slot, is_declined| declined |= u64::from(is_declined) << slot;
     let best = match S::HAS_DEAR_RANKS {
-        true => contenders::best_relay(decision, slots, scheme, meeting, note)?,
-        false => scan::best_relay(decision, || slots_in(slots), scheme, scheme.judge(meeting), note)?,
+        true => contenders::best_relay(decision, hindrance, slots, scheme, meeting, note)?,
+        false => scan::best_relay(decision, hindrance, || slots_in(slots), scheme, scheme.judge(meeting), note)?,
     };
     list.leave_out(declined);
-    if let (None, Obstacle::Room(guest, size)) = (best, decision.obstacle.get()) {
+    if let (None, Obstacle::Room(guest, size)) = (best, hindrance.obstacle) {
         list.crowd_out(slots & !declined, guest, size);
     }
     Ok(best)
@@ -97,7 +97,7 @@ pub(super) fn best_relay<S: Rule>(
 pub(super) fn best_delivery(decision: &Decision, mut order: DeliveryOrder) -> Outcome<Sendable<Slot>> {
     let (mut best, mut without_one) = (None, Sendable::No);
     let buffer = decision.node.buffer();
-    for slot in slots_in(buffer.labels.addressed_to(decision.link.peer) & buffer.occupied) {
+    for slot in slots_in(buffer.likely_for(decision.link.peer)) {
         let copy = decision.copy(slot);
         match decision.fit_delivery(copy) {
             Sendable::Yes(()) => {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::backlog::Backlog;
 use super::buffer::Slot;
-use super::candidates::{Decision, Relay, Sendable};
+use super::candidates::{Decision, Hindrance, Relay, Sendable};
 use super::drop_queue::DropQueue;
 use super::labels::SlotSet;
 use super::room::{Holdings, RoomWanted};
@@ -176,7 +176,8 @@ impl Stack {
     fn best_wish(&self, decision: &Decision) -> Outcome<Option<Offer>> {
         let mut wishes = self.wishes(decision)?;
         wishes.sort_unstable_by_key(|wish| decision.standing(decision.copy(wish.slot), wish.rank));
-        let best = wishes.iter().find(|wish| decision.can_start(&wish.relay));
+        let hindrance = &mut Hindrance::default();
+        let best = wishes.iter().find(|wish| decision.can_start(hindrance, &wish.relay));
         best.map(|wish| self.offer(decision, wish)).transpose()
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::buffer::Slot;
+use super::outgoing::Outgoing;
 use super::{Change, Context, Journal, LinkId, List, Node, Removal};
 use crate::scheme::{Memory, Need, Outcome, Scope};
 use crate::{Bytes, MessageId, Note, StoredCopy, Tag, Time};
@@ -53,13 +54,6 @@ pub enum Refusal {
     NoRoom,
 }
 
-/// A transfer that this node has started and not yet settled.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Outgoing {
-    pub offer: Offer,
-    pub slot: Slot,
-}
-
 impl Node {
     /// Starts to send what this node has just chosen. Until the transfer is settled, the copy stays as it is.
     #[inline(always)]
@@ -82,7 +76,7 @@ impl Node {
     /// What was offered in that transfer.
     #[inline]
     pub fn open_offer(&self, message: MessageId) -> Option<&Offer> {
-        self.holdings.outgoing.iter().map(|open| &open.offer).find(|offer| offer.message == message)
+        self.holdings.outgoing.get(message).map(|open| &open.offer)
     }
 
     /// Agrees to take a copy, making room for it and reserving that room; or says why not.
@@ -224,14 +218,10 @@ impl Node {
 
     #[inline(always)]
     fn settle(&mut self, message: MessageId, journal: &mut impl Journal) -> Option<Outgoing> {
-        let outgoing = &mut self.holdings.outgoing;
-        let open = match outgoing.iter().position(|open| open.offer.message == message)? {
-            last if last + 1 == outgoing.len() => outgoing.pop(),
-            other => Some(outgoing.swap_remove(other)),
-        };
+        let open = self.holdings.outgoing.take(message)?;
         journal.record(Change::Settled(message));
         self.holdings.settled += 1;
-        open
+        Some(open)
     }
 
     #[inline]

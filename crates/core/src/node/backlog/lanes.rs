@@ -3,7 +3,7 @@
 use super::lineup::Lineup;
 use super::queue::Inbox;
 use crate::collections::{BitSet, is_in};
-use crate::node::candidates::{Decision, Relay, Sendable};
+use crate::node::candidates::{Decision, Hindrance, Relay, Sendable};
 use crate::node::router::position_of;
 use crate::node::{List, scan};
 use crate::scheme::{Outcome, Rank, Rule, Scope, Verdict};
@@ -60,6 +60,7 @@ impl Lanes {
         scheme: &S,
         mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
     ) -> Outcome<Option<Relay>> {
+        let hindrance = &mut Hindrance::default();
         let each_by_itself = decision.node.turns.is_some() || matches!(scheme.scope(), Scope::Copy | Scope::Moment);
         self.by_destination = !each_by_itself && scheme.scope() == Scope::Destination;
         if self.all_doubtful && !self.by_destination {
@@ -77,7 +78,14 @@ impl Lanes {
                 if decision.node.goes_by_rank_and_arrival() {
                     slots[..count].sort_unstable();
                 }
-                return scan::best_relay(decision, || slots[..count].iter().copied(), scheme, judge, |_, _| {});
+                return scan::best_relay(
+                    decision,
+                    hindrance,
+                    || slots[..count].iter().copied(),
+                    scheme,
+                    judge,
+                    |_, _| {},
+                );
             }
         }
         self.ask_again::<S>(decision, &mut judge)?;
@@ -91,9 +99,9 @@ impl Lanes {
                 };
                 // Under a new rank the copy has been queued again.
                 if rank == first.rank() {
-                    match decision.fit_relay(scheme, first.slot, verdict) {
+                    match decision.fit_relay(hindrance, scheme, first.slot, verdict) {
                         Sendable::Yes(relay) => return Ok(Some(relay)),
-                        Sendable::NotNow if decision.is_peer_full() => break,
+                        Sendable::NotNow if decision.is_peer_full(hindrance) => break,
                         Sendable::NotNow => self.inbox.messages.push(copy.message),
                         Sendable::No => {}
                     }
