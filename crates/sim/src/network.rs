@@ -64,6 +64,12 @@ impl NodeSpec {
     }
 }
 
+/// The rate of a link, from the rate and the identity of each end, unless those are one node.
+#[inline]
+pub(crate) fn rate_between([(x, a), (y, b)]: [(Rate, NodeId); 2], link: &LinkEvent) -> Option<Rate> {
+    (a != b).then(|| link.rate.map_or(x.min(y), |own| own.min(x.min(y))))
+}
+
 /// The nodes of a run, by [`NodeId`].
 #[derive(Clone, Debug, Default)]
 pub struct Network {
@@ -95,23 +101,22 @@ impl Network {
         self.nodes.iter().flat_map(|spec| &spec.radios)
     }
 
-    /// A node's radio of a kind, and its place among that node's.
+    /// A node's radio of a kind.
     #[inline]
-    pub(crate) fn radio(&self, node: NodeId, kind: RadioId) -> Option<(u32, &Radio)> {
-        (0..).zip(&self.nodes.get(node.index())?.radios).find(|(_, radio)| radio.kind == kind)
+    pub(crate) fn radio(&self, node: NodeId, kind: RadioId) -> Option<&Radio> {
+        self.nodes.get(node.index())?.radios.iter().find(|radio| radio.kind == kind)
     }
 
     /// The rate of a link from an event on, unless an end lacks its radio or both belong to one sink.
-    #[inline]
     pub fn rate_of(&self, link: &LinkEvent) -> Option<Rate> {
-        let rate = self.radio(link.a, link.radio)?.1.rate.min(self.radio(link.b, link.radio)?.1.rate);
-        (self.identity(link.a) != self.identity(link.b)).then(|| link.rate.map_or(rate, |own| own.min(rate)))
+        let end = |node| Some((self.radio(node, link.radio)?.rate, self.identity(node)));
+        rate_between([end(link.a)?, end(link.b)?], link)
     }
 
     /// What a link's transfers go through.
     #[inline]
     pub fn medium_of(&self, link: &LinkEvent) -> Medium {
-        self.radio(link.a, link.radio).map_or(Medium::Ideal, |(_, radio)| radio.medium)
+        self.radio(link.a, link.radio).map_or(Medium::Ideal, |radio| radio.medium)
     }
 
     #[inline]

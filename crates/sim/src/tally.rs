@@ -11,13 +11,11 @@ use crate::{Delivery, Event, EventKind, Fate, MessageReport, Metrics, Observers}
 
 /// What is known of a message within its lifetime.
 #[derive(Debug, Default)]
-#[repr(align(64))]
 struct Story {
     number: u64,
-    counted: bool,
+    /// Kept only if the tally is watched.
     relayed: u64,
-    /// In buffers, or waiting for an uplink.
-    copies: u32,
+    is_at_site: bool,
     delivery: Option<Delivery>,
     /// The node that has it in custody.
     keeper: Option<NodeId>,
@@ -38,7 +36,11 @@ pub(crate) struct Tally<'a> {
     pub listeners: Option<Box<Listeners>>,
     /// The copies that have left the buffers of the nodes that keep their messages, until the engine takes them.
     pub kept_removals: Vec<(NodeId, MessageId, Removal)>,
+    /// Whether anyone wants more than the sums. Otherwise a transfer need not touch a story.
+    is_watched: bool,
     stories: Vec<Story>,
+    /// For each message, whether it counts in the sums.
+    counted: Vec<bool>,
     /// For each message, a bit for each node that must be told to forget it.
     known_to: Vec<u64>,
     words_per_message: usize,
@@ -50,6 +52,8 @@ impl<'a> Tally<'a> {
     pub fn new(now: Time, nodes: usize, observers: Observers<'a>) -> Self {
         Self {
             now,
+            is_watched: observers.events.is_some() || observers.buffers.is_some() || observers.messages.is_some(),
+            counted: Vec::new(),
             observers,
             listeners: None,
             kept_removals: Vec::new(),
@@ -59,6 +63,11 @@ impl<'a> Tally<'a> {
             created: 0,
             sums: Sums::default(),
         }
+    }
+
+    pub fn set_listeners(&mut self, listeners: Option<Box<Listeners>>) {
+        self.is_watched |= listeners.is_some();
+        self.listeners = listeners;
     }
 
     pub fn finish(self) -> Metrics {
@@ -85,20 +94,26 @@ impl<'a> Tally<'a> {
         id: Option<MessageId>,
         radio: Option<RadioId>,
     ) {
-        if self.listeners.is_some() || self.observers.events.is_some() {
-            self.pass_on(Event { time: self.now, kind, node, peer, message: None, radio }, id);
+        if self.is_watched {
+            self.pass_on(kind, node, peer, id, radio);
         }
     }
 
     #[inline(never)]
-    fn pass_on(&mut self, event: Event, id: Option<MessageId>) {
-        let Event { kind, node, peer, .. } = event;
+    fn pass_on(
+        &mut self,
+        kind: EventKind,
+        node: NodeId,
+        peer: Option<NodeId>,
+        id: Option<MessageId>,
+        radio: Option<RadioId>,
+    ) {
         if let Some(listeners) = &mut self.listeners {
             listeners.hear(kind, node, peer, id);
         }
         if let Some(observer) = &mut self.observers.events {
             let message = id.map(|id| self.stories[id.index()].number);
-            observer(&Event { message, ..event });
+            observer(&Event { time: self.now, kind, node, peer, message, radio });
         }
     }
 
@@ -110,7 +125,7 @@ impl<'a> Tally<'a> {
 
     /// Gives the message's place in the order of creation.
     pub fn created(&mut self, id: MessageId, message: &Message, counted: bool) -> u64 {
-        self.begin(id, Story { number: self.created, counted, ..Story::default() });
+        self.begin(id, counted, Story { number: self.created, ..Story::default() });
         self.created += 1;
         if counted {
             self.sums.counts.created += 1;
@@ -121,22 +136,23 @@ impl<'a> Tally<'a> {
         self.created - 1
     }
 
-    fn begin(&mut self, id: MessageId, story: Story) {
+    fn begin(&mut self, id: MessageId, counted: bool, story: Story) {
         self.stories.resize_with(self.stories.len().max(id.index() + 1), Story::default);
-        self.stories[id.index()] = story;
+        self.counted.resize(self.stories.len(), false);
+        (self.stories[id.index()], self.counted[id.index()]) = (story, counted);
         self.known_to.resize(self.stories.len() * self.words_per_message, 0);
         self.known_to[id.index() * self.words_per_message..][..self.words_per_message].fill(0);
     }
 
     /// Notes that a node has a message in custody, so that it is not lost with its copies.
     pub fn keep(&mut self, id: MessageId, keeper: NodeId) {
-        self.stories[id.index()].keeper = Some(keeper);
+        (self.stories[id.index()].keeper, self.is_watched) = (Some(keeper), true);
     }
 
     /// Gives a handle to an attempt at some or all of a kept message.
     pub fn attempted(&mut self, attempt: MessageId, of: MessageId, is_repeat: bool) {
-        let Story { number, counted, keeper, .. } = self.stories[of.index()];
-        self.begin(attempt, Story { number, counted, keeper, ..Story::default() });
+        let Story { number, keeper, .. } = self.stories[of.index()];
+        self.begin(attempt, self.counted[of.index()], Story { number, keeper, ..Story::default() });
         if let Some(keeper) = keeper.filter(|_| is_repeat) {
             self.count(EventKind::Resent, keeper, attempt);
         }
@@ -150,7 +166,7 @@ impl<'a> Tally<'a> {
     /// Counts an event that leaves no mark on a message's story.
     #[inline]
     pub fn count(&mut self, kind: EventKind, node: NodeId, id: MessageId) {
-        let (counts, counted) = (&mut self.sums.counts, u64::from(self.stories[id.index()].counted));
+        let (counts, counted) = (&mut self.sums.counts, u64::from(self.counted[id.index()]));
         match kind {
             EventKind::Refused | EventKind::Removed(Removal::Dropped) => counts.dropped += counted,
             EventKind::ExpiredAtSite | EventKind::Removed(Removal::Expired) => counts.expired += counted,
@@ -163,7 +179,7 @@ impl<'a> Tally<'a> {
 
     #[inline]
     pub fn aborted(&mut self, way: Way, id: MessageId) {
-        self.sums.counts.aborted += u64::from(self.stories[id.index()].counted);
+        self.sums.counts.aborted += u64::from(self.counted[id.index()]);
         self.log_link(EventKind::Aborted, way, Some(id));
     }
 
@@ -174,13 +190,13 @@ impl<'a> Tally<'a> {
 
     /// Counts the bytes that a transfer starts with.
     pub fn resumed(&mut self, id: MessageId, bytes: Bytes) {
-        let counted = bytes.0 * u64::from(self.stories[id.index()].counted);
+        let counted = bytes.0 * u64::from(self.counted[id.index()]);
         self.sums.counts.bytes_resumed = self.sums.counts.bytes_resumed.saturating_add(counted);
     }
 
     /// Notes that a message is, or no longer is, waiting for an uplink.
     pub fn set_at_site(&mut self, id: MessageId, waiting: bool) {
-        self.stories[id.index()].copies = u32::from(waiting);
+        self.stories[id.index()].is_at_site = waiting;
     }
 
     #[inline(always)]
@@ -194,9 +210,10 @@ impl<'a> Tally<'a> {
 
     #[inline]
     pub fn count_transfer(&mut self, id: MessageId, size: Bytes, is_detour: bool) {
-        let story = &mut self.stories[id.index()];
-        story.relayed += 1;
-        if story.counted {
+        if self.is_watched {
+            self.stories[id.index()].relayed += 1;
+        }
+        if self.counted[id.index()] {
             self.sums.counts.relayed += 1;
             self.sums.counts.bytes_sent = self.sums.counts.bytes_sent.saturating_add(size.0);
             self.sums.detours += u64::from(is_detour);
@@ -205,9 +222,8 @@ impl<'a> Tally<'a> {
 
     #[inline(never)]
     pub fn delivered(&mut self, way: Way, id: MessageId, message: &Message, hops: u32) {
-        let story = &mut self.stories[id.index()];
-        story.delivery = Some(Delivery { time: self.now, hops, via: way.to });
-        if story.counted {
+        self.stories[id.index()].delivery = Some(Delivery { time: self.now, hops, via: way.to });
+        if self.counted[id.index()] {
             self.sums.counts.delivered += 1;
             self.sums.counts.bytes_offloaded = self.sums.counts.bytes_offloaded.saturating_add(message.size.0);
             self.sums.latencies[message.priority.index()].push(self.now - message.created);
@@ -227,14 +243,26 @@ impl<'a> Tally<'a> {
         self.known_to[id.index() * self.words_per_message + node.index() / 64] |= 1 << (node.0 % 64);
     }
 
+    /// Tells those who watch of a copy that has entered a buffer, or left it for a reason.
+    #[inline(never)]
+    fn show_copy(&mut self, node: NodeId, message: MessageId, size: Bytes, removal: Option<Removal>) {
+        let story = &self.stories[message.index()];
+        if let Some(observer) = &mut self.observers.buffers {
+            observer(self.now, node, story.number, if removal.is_none() { 1 } else { -1 } * size.0 as i64);
+        }
+        if let Some(why) = removal.filter(|_| story.keeper == Some(node)) {
+            self.kept_removals.push((node, message, why));
+        }
+    }
+
     /// Ends a message's story, before its copies are removed. `unfinished` is its fate if it still has some.
-    pub fn conclude(&mut self, id: MessageId, message: &Message, unfinished: Fate) {
-        let story = &self.stories[id.index()];
-        let is_held = story.copies > 0 || story.keeper.is_some();
+    pub fn conclude(&mut self, id: MessageId, message: &Message, has_copies: bool, unfinished: Fate) {
+        let (story, counted) = (&self.stories[id.index()], self.counted[id.index()]);
+        let is_held = has_copies || story.is_at_site || story.keeper.is_some();
         let fate = story.delivery.map_or(if is_held { unfinished } else { Fate::Dropped }, Fate::Delivered);
-        self.sums.counts.underway += u64::from(story.counted && fate == Fate::Underway);
+        self.sums.counts.underway += u64::from(counted && fate == Fate::Underway);
         if let Some(observer) = &mut self.observers.messages {
-            let Story { number, counted, relayed, .. } = *story;
+            let Story { number, relayed, .. } = *story;
             observer(&MessageReport { number, message: *message, counted, fate, relayed });
         }
     }
@@ -250,15 +278,11 @@ impl Journal for NodeJournal<'_, '_> {
     #[inline(always)]
     fn record(&mut self, change: Change) {
         let tally = &mut *self.tally;
-        if let (Some(observer), Change::Stored(copy) | Change::Removed(copy, _)) =
-            (&mut tally.observers.buffers, change)
-        {
-            let sign = if matches!(change, Change::Stored(_)) { 1 } else { -1 };
-            observer(tally.now, self.node, tally.stories[copy.message.index()].number, sign * copy.size.0 as i64);
-        }
         match change {
             Change::Stored(copy) => {
-                tally.stories[copy.message.index()].copies += 1;
+                if tally.is_watched {
+                    tally.show_copy(self.node, copy.message, copy.size, None);
+                }
                 tally.make_known(copy.message, self.node);
             }
             Change::Listed(list, message, _) => {
@@ -268,12 +292,10 @@ impl Journal for NodeJournal<'_, '_> {
                 }
             }
             Change::Removed(copy, why) => {
-                let story = &mut tally.stories[copy.message.index()];
-                story.copies -= 1;
-                if story.keeper == Some(self.node) {
-                    tally.kept_removals.push((self.node, copy.message, why));
+                if tally.is_watched {
+                    tally.show_copy(self.node, copy.message, copy.size, Some(why));
                 }
-                if story.counted {
+                if tally.counted[copy.message.index()] {
                     tally.sums.stays += 1;
                     tally.sums.stayed_micros += (tally.now - copy.arrived).0 as u128;
                 }

@@ -5,7 +5,7 @@ use muletrain_core::NodeId;
 use muletrain_core::node::{Context, LinkId, Node, Peer};
 use muletrain_core::random::mix;
 
-use super::links::{LinkKey, RadioState};
+use super::links::{LinkKey, NEVER_BUSY, NodeLinks, OpenLink, RadioState};
 use super::{Engine, pair};
 use crate::RunError;
 
@@ -18,8 +18,40 @@ struct Cursor {
 }
 
 impl Engine<'_, '_> {
-    #[inline(never)]
+    #[inline]
     pub(super) fn start_transfers(&mut self) -> Result<(), RunError> {
+        // Where links are few, most join two nodes that have no other, and need not be listed.
+        if let [a, b] = self.woken[..]
+            && self.links.is_sparse()
+        {
+            let (at_a, at_b) = (&self.links.by_node[a.index()], &self.links.by_node[b.index()]);
+            if at_a.is_empty() & at_b.is_empty() {
+                self.woken.clear();
+                return Ok(());
+            }
+            if let Some(key) = at_a.only().filter(|key| a != b && at_b.only() == Some(*key)) {
+                return self.dispatch_alone(key);
+            }
+        }
+        self.dispatch()
+    }
+
+    #[inline(never)]
+    fn dispatch_alone(&mut self, key: LinkKey) -> Result<(), RunError> {
+        self.woken.clear();
+        let OpenLink { radios, ends, .. } = self.links.all[key.index()];
+        if self.links.is_idle(radios) {
+            self.purge_and_deliver(key)?;
+        }
+        if self.links.is_idle(radios) {
+            self.relay(key)?;
+        }
+        ends.into_iter().for_each(|end| _ = self.refresh(end));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn dispatch(&mut self) -> Result<(), RunError> {
         let shuffles = !self.shuffles.is_empty() && self.woken.iter().any(|node| self.shuffles[node.index()]);
         let (cursors, has_first_pass) = match self.woken[..] {
             // This is nearly always so. The links of each are in order already, and need only be merged.
@@ -29,7 +61,7 @@ impl Engine<'_, '_> {
                 let (_, at_b) = self.list_links(b, end + 1);
                 ([Cursor { next: 1, radio: radios[0] }, Cursor { next: end + 1, radio: radios[1] }], at_a | at_b)
             }
-            _ => ([1, 0].map(|next| Cursor { next, radio: self.links.never_busy }), self.list_and_sort_links(shuffles)),
+            _ => ([1, 0].map(|next| Cursor { next, radio: NEVER_BUSY }), self.list_and_sort_links(shuffles)),
         };
         self.woken.clear();
         if has_first_pass {
@@ -47,7 +79,7 @@ impl Engine<'_, '_> {
     fn refresh(&mut self, node: NodeId) -> u32 {
         let own = &self.links.by_node[node.index()];
         let state = &mut self.links.radios[own.sole_radio as usize];
-        if (*state != RadioState::BUSY) & (own.sole_radio != self.links.never_busy) {
+        if (*state != RadioState::BUSY) & (own.sole_radio != NEVER_BUSY) {
             *state = RadioState::idle_at(&self.nodes[own.identity.index()]);
         }
         own.sole_radio
@@ -57,17 +89,32 @@ impl Engine<'_, '_> {
     /// first pass may do anything on them.
     #[inline(always)]
     fn list_links(&mut self, node: NodeId, start: usize) -> (usize, bool) {
+        if self.links.is_sparse() {
+            self.list_rows::<2>(node, start)
+        } else {
+            self.list_rows::<{ NodeLinks::ROW }>(node, start)
+        }
+    }
+
+    /// Neither how many links a node has nor which are idle can be predicted. So whole rows are gone through, and each
+    /// link is written, to be kept only if its far end is idle.
+    #[inline(always)]
+    fn list_rows<const WIDTH: usize>(&mut self, node: NodeId, start: usize) -> (usize, bool) {
         let (own, radios) = (&self.links.by_node[node.index()], &self.links.radios[..]);
-        if self.listed.len() <= start + own.attached.len() {
-            self.listed.resize(start + own.attached.len() + 1, LinkKey::NONE);
+        let rows = own.rows::<WIDTH>();
+        if self.listed.len() <= start + WIDTH * rows.len() {
+            self.listed.resize(start + WIDTH * rows.len() + 1, LinkKey::NONE);
         }
         let (listed, mut end, mut far_ends) = (&mut self.listed[..], start, 0);
-        // Write each link, and keep it if its far end is idle: which are is too random to branch on.
-        for link in &own.attached {
-            let far_end = radios[link.far_radio as usize];
-            listed[end] = link.key;
-            end += usize::from(far_end != RadioState::BUSY);
-            far_ends |= far_end.0;
+        for row in rows {
+            let (room, mut kept) = (&mut listed[end..][..WIDTH], 0);
+            for link in row {
+                let far_end = radios[link.far_radio as usize];
+                room[kept] = link.key;
+                kept += usize::from(far_end != RadioState::BUSY);
+                far_ends |= far_end.0;
+            }
+            end += kept;
         }
         listed[end] = LinkKey::NONE;
         (end, radios[own.sole_radio as usize].has_first_pass_with(far_ends))

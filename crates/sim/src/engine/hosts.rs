@@ -53,7 +53,8 @@ pub fn simulate_hosts(
     super::hosted(run, || {
         let mut engine = Engine::new(run, observers, &rules.readings);
         engine.summary_meter.stop();
-        engine.run(&mut hosts, links, messages)
+        engine.run_within_layers(&mut hosts, links, messages)?;
+        Ok(engine.conclude())
     })
 }
 
@@ -80,6 +81,7 @@ struct FreeLink {
 struct Hosts<'a> {
     rules: &'a HostRules,
     hosts: Vec<HostState>,
+    has_gossips: bool,
     /// The hosts whose links are worth a look at the next update.
     woken: Vec<NodeId>,
     /// Those of them that came free too late in this one.
@@ -87,8 +89,12 @@ struct Hosts<'a> {
     /// The regular update that they wait for.
     update: Time,
     updates: u64,
-    /// The turns that are to come in this update: each is a place in the order, and then the host.
-    turns: BinaryHeap<Reverse<u64>>,
+    /// What the order of this update is drawn from.
+    draw: u64,
+    /// The turns of this update that are known as it begins, last first. Each is a place in the order, and then the host.
+    turns: Vec<u64>,
+    /// Those that are given during it.
+    added_turns: BinaryHeap<Reverse<u64>>,
     /// The present one. Zero is before all.
     turn: u64,
     /// Those of the host whose turn it is.
@@ -120,6 +126,7 @@ impl Referee for Hosts<'_> {
         if events.is_empty() { Ok(()) } else { self.disconnect(engine, events) }
     }
 
+    #[inline]
     fn start_contacts(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
         for event in events.iter() {
             // A contact of no length is up for one update, which is enough to start a transfer and make room for it.
@@ -134,7 +141,7 @@ impl Referee for Hosts<'_> {
         if events.is_empty() { Ok(()) } else { self.connect(engine, events) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_transfers(&mut self, engine: &mut Engine, is_event: bool) -> Result<(), RunError> {
         let has_news = self.take_woken(engine);
         if self.update == engine.now || (is_event && has_news) {
@@ -151,9 +158,26 @@ impl<'a> Hosts<'a> {
             let (has_several_radios, acks) = (spec.radios.len() > 1, spec.protocol.options.acks);
             HostState { engaged: false, sending: None, is_woken: false, has_several_radios, acks, listed_at: 0 }
         });
-        let hosts = hosts.collect();
-        let (woken, late, turns, chances, started, line) = Default::default();
-        Self { rules, hosts, woken, late, update: Time::NEVER, updates: 0, turns, turn: 0, chances, started, line }
+        let hosts: Vec<HostState> = hosts.collect();
+        let has_gossips = hosts.iter().any(|host| host.acks == Acks::Gossip);
+        let (woken, late, turns, added_turns, chances, started, line) = Default::default();
+        let (update, updates, draw, turn) = (Time::NEVER, 0, 0, 0);
+        Self {
+            rules,
+            hosts,
+            has_gossips,
+            woken,
+            late,
+            update,
+            updates,
+            draw,
+            turns,
+            added_turns,
+            turn,
+            chances,
+            started,
+            line,
+        }
     }
 
     /// Takes over the hosts that the engine has woken, and tells whether there were any.
@@ -162,8 +186,12 @@ impl<'a> Hosts<'a> {
         if engine.woken.is_empty() {
             return false;
         }
-        let is_new = |node: &NodeId| !std::mem::replace(&mut self.hosts[node.index()].is_woken, true);
-        self.woken.extend(engine.woken.drain(..).filter(is_new));
+        for &node in &engine.woken {
+            if !std::mem::replace(&mut self.hosts[node.index()].is_woken, true) {
+                self.woken.push(node);
+            }
+        }
+        engine.woken.clear();
         if self.update == Time::NEVER {
             self.await_update(engine.now);
         }
@@ -210,6 +238,9 @@ impl<'a> Hosts<'a> {
     /// Brings links up. Hosts that gossip do so only then, busy or not.
     #[inline]
     fn connect(&mut self, engine: &mut Engine, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
+        if !self.has_gossips {
+            return engine.start_contacts(events);
+        }
         let gossips = |node: NodeId| self.hosts.get(node.index()).is_some_and(|host| host.acks == Acks::Gossip);
         self.started.extend(events.iter().filter(|event| gossips(event.a) || gossips(event.b)));
         engine.start_contacts(events)?;
@@ -224,15 +255,17 @@ impl<'a> Hosts<'a> {
     #[inline(never)]
     fn update_hosts(&mut self, engine: &mut Engine) -> Result<(), RunError> {
         (self.updates, self.turn) = (self.updates + 1, 0);
+        self.draw = engine.run.seed << 32 ^ mix(self.updates);
         for position in 0..self.woken.len() {
             let node = self.woken[position];
             if !self.hosts[node.index()].engaged {
                 self.offer_links(engine, node);
             } else if self.has_sent(engine, node) {
-                self.give_turn(engine, node);
+                self.give_turn(node);
             }
         }
-        while let Some(Reverse(turn)) = self.turns.pop() {
+        self.turns.sort_unstable_by_key(|turn| !turn);
+        while let Some(turn) = self.next_turn() {
             self.turn = turn;
             let node = NodeId(turn as u32);
             if !self.hosts[node.index()].engaged {
@@ -241,9 +274,23 @@ impl<'a> Hosts<'a> {
                 self.end_sending(engine, node)?;
             }
         }
-        self.woken.drain(..).for_each(|node| self.hosts[node.index()].is_woken = false);
-        self.woken.extend(self.late.drain(..).inspect(|node| self.hosts[node.index()].is_woken = true));
+        self.woken.iter().for_each(|node| self.hosts[node.index()].is_woken = false);
+        self.woken.clear();
+        if !self.late.is_empty() {
+            std::mem::swap(&mut self.woken, &mut self.late);
+            self.woken.iter().for_each(|node| self.hosts[node.index()].is_woken = true);
+        }
         Ok(())
+    }
+
+    #[inline]
+    fn next_turn(&mut self) -> Option<u64> {
+        match self.added_turns.peek() {
+            Some(added) if self.turns.last().is_none_or(|known| added.0 < *known) => {
+                self.added_turns.pop().map(|it| it.0)
+            }
+            _ => self.turns.pop(),
+        }
     }
 
     /// Whether a host's transfer is over, and waits for its turn.
@@ -276,27 +323,34 @@ impl<'a> Hosts<'a> {
     /// Gives a turn to both ends of each link from a free host to another. Tells whether none of those is past.
     #[inline]
     fn offer_links(&mut self, engine: &Engine, node: NodeId) -> bool {
+        if engine.links.by_node[node.index()].is_empty() {
+            return true;
+        }
         let count = self.list_chances(engine, node);
-        let own = count == 0 || self.give_turn(engine, node);
-        (0..count).fold(own, |all, chance| all & self.give_turn(engine, self.chances[chance].other))
+        let own = count == 0 || self.give_turn(node);
+        (0..count).fold(own, |all, chance| all & self.give_turn(self.chances[chance].other))
     }
 
     /// Gives a host its turn in this update. Tells whether that is not past.
-    #[inline]
-    fn give_turn(&mut self, engine: &Engine, node: NodeId) -> bool {
-        let draw = (engine.run.seed << 32 | u64::from(node.0)) ^ mix(self.updates);
-        let turn = 1 << 63 | if self.rules.shuffled { mix(draw) << 32 } else { 0 } | u64::from(node.0);
-        if turn > self.turn && std::mem::replace(&mut self.hosts[node.index()].listed_at, self.updates) != self.updates
-        {
-            self.turns.push(Reverse(turn));
+    #[inline(always)]
+    fn give_turn(&mut self, node: NodeId) -> bool {
+        let listed_at = &mut self.hosts[node.index()].listed_at;
+        let has_begun = self.turn > 0;
+        if !has_begun && *listed_at == self.updates {
+            return true;
+        }
+        let place = if self.rules.shuffled { mix(self.draw ^ u64::from(node.0)) << 32 } else { 0 };
+        let turn = 1 << 63 | place | u64::from(node.0);
+        if turn > self.turn && std::mem::replace(listed_at, self.updates) != self.updates {
+            if has_begun { self.added_turns.push(Reverse(turn)) } else { self.turns.push(turn) }
         }
         turn >= self.turn
     }
 
     /// Lists a host's links to free hosts, if either end has woken, and gives how many there are.
-    #[inline]
+    #[inline(always)]
     fn list_chances(&mut self, engine: &Engine, node: NodeId) -> usize {
-        let (attached, own) = (&engine.links.by_node[node.index()].attached, &self.hosts[node.index()]);
+        let (attached, own) = (engine.links.by_node[node.index()].attached(), &self.hosts[node.index()]);
         if self.chances.len() < attached.len() {
             self.chances.resize(attached.len(), FreeLink { key: LinkKey::NONE, other: node });
         }
@@ -307,54 +361,96 @@ impl<'a> Hosts<'a> {
             count += usize::from(!other.engaged & (own.is_woken | other.is_woken));
         }
         if own.has_several_radios {
-            chances[..count].sort_by_key(|chance| engine.links.all[chance.key.index()].kind);
+            sort_by_radio(engine, &mut chances[..count]);
         }
         count
     }
 
     /// A host delivers what it can, or else asks its peers for what is addressed to it, or else relays.
-    #[inline]
     fn take_turn(&mut self, engine: &mut Engine, node: NodeId) -> Result<(), RunError> {
         let count = self.list_chances(engine, node);
         let (chances, own) = (&self.chances[..count], &engine.nodes[node.index()]);
         let has_first_pass = |chance: &FreeLink| {
             !(own.can_only_relay_to(chance.other) & engine.nodes[chance.other.index()].can_only_relay_to(node))
         };
-        let is_due = chances.iter().fold(false, |any, chance| any | has_first_pass(chance));
-        for (delivers, asks) in
-            [(true, false), (true, true), (false, false)].into_iter().skip(if is_due { 0 } else { 2 })
+        if chances.iter().fold(false, |any, chance| any | has_first_pass(chance))
+            && self.deliver(engine, node, count)?
         {
-            for &FreeLink { key, other } in chances {
-                let sender = usize::from(other < node) ^ usize::from(asks);
-                let ends = if asks { [other, node] } else { [node, other] };
-                if delivers && self.hosts[ends[0].index()].acks == Acks::Lists {
-                    purge(engine, key, sender);
-                }
-                if let Some(offer) = offer_on(engine, key, sender, delivers)? {
-                    engine.start_transfer(key, sender, &offer)?;
-                    self.hosts[ends[0].index()].sending = Some((key, Some(ends[1])));
-                    ends.iter().for_each(|node| self.hosts[node.index()].engaged = true);
-                    return Ok(());
-                }
+            return Ok(());
+        }
+        for chance in 0..count {
+            let FreeLink { key, other } = self.chances[chance];
+            if self.try_sending(engine, key, [node, other], false)? {
+                break;
             }
         }
         Ok(())
     }
+
+    /// Starts a delivery by a host on one of its chances, or else one to it, and tells whether there was any.
+    #[inline(never)]
+    fn deliver(&mut self, engine: &mut Engine, node: NodeId, chances: usize) -> Result<bool, RunError> {
+        for asks in [false, true] {
+            for chance in 0..chances {
+                let FreeLink { key, other } = self.chances[chance];
+                let [from, to] = if asks { [other, node] } else { [node, other] };
+                if self.hosts[from.index()].acks == Acks::Lists {
+                    purge(engine, key, usize::from(to < from));
+                }
+                if self.try_sending(engine, key, [from, to], true)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Starts a delivery or a relay from one host to another, and tells whether there was any.
+    #[inline(always)]
+    fn try_sending(
+        &mut self,
+        engine: &mut Engine,
+        key: LinkKey,
+        [from, to]: [NodeId; 2],
+        delivers: bool,
+    ) -> Result<bool, RunError> {
+        let sender = usize::from(to < from);
+        // By reference, as copying an offer that has just been written stalls the processor.
+        match offer_on(engine, key, sender, delivers) {
+            Ok(Some(ref offer)) => engine.start_transfer(key, sender, offer)?,
+            other => return Ok(other.map(|_| false)?),
+        }
+        self.hosts[from.index()].sending = Some((key, Some(to)));
+        (self.hosts[from.index()].engaged, self.hosts[to.index()].engaged) = (true, true);
+        Ok(true)
+    }
+}
+
+#[inline(never)]
+fn sort_by_radio(engine: &Engine, chances: &mut [FreeLink]) {
+    chances.sort_by_key(|chance| engine.links.all[chance.key.index()].kind);
 }
 
 /// What one end of a link sends. Room is made for its first choice, even if that then does not fit.
-#[inline]
+#[inline(always)]
 fn offer_on(engine: &mut Engine, key: LinkKey, sender: usize, delivers: bool) -> Outcome<Option<Offer>> {
     let (link, at) = (&engine.links.all[key.index()], Context { now: engine.now, catalog: &engine.catalog });
     let (receiver, id) = (link.nodes[1 - sender], link.ids[sender]);
     let [from, to] = pair(&mut engine.nodes, [link.nodes[sender], receiver]);
     from.advance(at.now, &mut ());
-    let Some(first) = choose(from, id, &RoomyPeer(to), delivers, at)? else { return Ok(None) };
-    if to.room_for(first.size, Guest { tag: first.tag, ..Guest::default() }, at) >= first.size {
-        return Ok(Some(first));
+    let first = choose(from, id, &RoomyPeer(to), delivers, at);
+    match first {
+        Ok(Some(Offer { size, tag, .. })) if to.room_for(size, Guest { tag, ..Guest::default() }, at) < size => {
+            to.shed(size, at, &mut engine.tally.at(receiver))?;
+            choose_again(from, id, to, delivers, at)
+        }
+        _ => first,
     }
-    to.shed(first.size, at, &mut engine.tally.at(receiver))?;
-    choose(from, id, to, delivers, at)
+}
+
+#[inline(never)]
+fn choose_again(node: &mut Node, link: LinkId, peer: &Node, delivers: bool, at: Context) -> Outcome<Option<Offer>> {
+    choose(node, link, peer, delivers, at)
 }
 
 /// What a node would deliver on a link, or else what it would relay.

@@ -1,15 +1,24 @@
 //! The links that are up.
 
+use std::ops::Range;
+
 use muletrain_core::node::{LinkId, Node, Peer, peer_bit};
 use muletrain_core::{LinkChange, LinkEvent, MessageId, NodeId, RadioId, Rate, Time};
 
+use super::finishes::Seat;
 use super::{Engine, pair};
 use crate::link::air::PathId;
+use crate::network::rate_between;
 use crate::tally::Way;
-use crate::{EventKind, Network, RunError};
+use crate::{EventKind, Network, NodeSpec, Radio, RunError};
 
 /// The most links that may be up at once.
 const MAX_LINKS: usize = 1 << 24;
+
+/// The numbers of two radios that no node has.
+const ALWAYS_BUSY: u32 = 0;
+pub(super) const NEVER_BUSY: u32 = 1;
+const FIRST_RADIO: u32 = 2;
 
 /// A link that is up: how many came up before it, then its place in [`OpenLinks`]. So the oldest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +44,7 @@ impl LinkKey {
 pub(super) struct Transfer {
     /// Whether the sender is the higher node.
     pub is_reply: bool,
+    pub seat: Seat,
     pub message: MessageId,
     /// On the air it is not known until it has come.
     pub finish: Time,
@@ -110,6 +120,10 @@ pub(super) struct Attached {
     pub other: NodeId,
 }
 
+impl Attached {
+    const BLANK: Self = Self { key: LinkKey::NONE, far_radio: ALWAYS_BUSY, other: NodeId(u32::MAX) };
+}
+
 /// Whether a radio is idle, and if so what the first pass may have to do on its links.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct RadioState(pub u64);
@@ -135,12 +149,70 @@ impl RadioState {
 /// A node's side of its links.
 #[derive(Clone, Debug)]
 pub(super) struct NodeLinks {
-    /// Oldest first.
-    pub attached: Vec<Attached>,
+    /// Oldest first, and then [`Attached::BLANK`] to fill whole rows.
+    rows: Vec<Attached>,
+    count: u32,
     /// Whom meeting it is meeting.
     pub identity: NodeId,
     /// The radio that all its links need, or else one that is never busy.
     pub sole_radio: u32,
+    /// The numbers of its radios, among those of all nodes.
+    radios: Range<u32>,
+}
+
+impl NodeLinks {
+    /// How many links a row may have.
+    pub const ROW: usize = 8;
+
+    /// Oldest first.
+    #[inline]
+    pub fn attached(&self) -> &[Attached] {
+        &self.rows[..self.count as usize]
+    }
+
+    /// Its one link, if it has exactly one.
+    #[inline]
+    pub fn only(&self) -> Option<LinkKey> {
+        self.rows.first().filter(|_| self.count == 1).map(|link| link.key)
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// The same in rows, of which the last is filled with links whose far end is always busy.
+    #[inline]
+    pub fn rows<const WIDTH: usize>(&self) -> &[[Attached; WIDTH]] {
+        &self.rows.as_chunks().0[..(self.count as usize).div_ceil(WIDTH)]
+    }
+
+    #[inline]
+    fn attach(&mut self, link: Attached) {
+        if self.rows.len() == self.count as usize {
+            self.rows.extend([Attached::BLANK; Self::ROW]);
+        }
+        self.rows[self.count as usize] = link;
+        self.count += 1;
+    }
+
+    #[inline]
+    fn detach(&mut self, key: LinkKey) {
+        let attached = &mut self.rows[..self.count as usize];
+        for place in 1..attached.len() {
+            attached[place - 1] = attached[place - usize::from(attached[place].key <= key)];
+        }
+        self.count -= 1;
+        attached[self.count as usize] = Attached::BLANK;
+    }
+}
+
+/// What a new link needs to know of a radio. The network's own record is large, and slow to fetch for each contact.
+#[derive(Clone, Copy, Debug)]
+struct Port {
+    rate: Rate,
+    kind: RadioId,
+    is_shared: bool,
 }
 
 #[derive(Debug)]
@@ -151,49 +223,52 @@ pub(super) struct OpenLinks {
     vacant: Vec<usize>,
     /// By node.
     pub by_node: Vec<NodeLinks>,
-    /// By node: the number of its first radio, among those of all nodes.
-    first_radio: Vec<u32>,
-    /// By radio; then one that is never busy; and then by path.
+    /// By radio from the first, so node after node.
+    ports: Vec<Port>,
+    /// By radio, and then by path.
     pub radios: Vec<RadioState>,
-    pub never_busy: u32,
     count: u64,
 }
 
 impl OpenLinks {
     pub fn new(network: &Network) -> Self {
-        let mut radios = 0;
-        let mut first_radio = Vec::new();
-        for spec in &network.nodes {
-            first_radio.push(radios);
-            radios += spec.radios.len() as u32;
-        }
-        let links_of = |(id, first): (u32, &u32)| {
-            let sole_radio = if network.nodes[id as usize].radios.len() == 1 { *first } else { radios };
-            NodeLinks { attached: Vec::new(), identity: network.identity(NodeId(id)), sole_radio }
+        let port = |&Radio { rate, kind, medium }| Port { rate, kind, is_shared: medium.is_shared() };
+        let ports: Vec<Port> = network.radios().map(port).collect();
+        let (mut radios, mut end) = (vec![RadioState::IDLE; FIRST_RADIO as usize + ports.len()], 0);
+        radios[ALWAYS_BUSY as usize] = RadioState::BUSY;
+        let links_of = |(id, spec): (u32, &NodeSpec)| {
+            let first = end;
+            end += spec.radios.len() as u32;
+            let sole_radio = if spec.radios.len() == 1 { FIRST_RADIO + first } else { NEVER_BUSY };
+            NodeLinks {
+                rows: Vec::new(),
+                count: 0,
+                identity: network.identity(NodeId(id)),
+                sole_radio,
+                radios: first..end,
+            }
         };
-        let by_node = (0..).zip(&first_radio).map(links_of).collect();
-        Self {
-            all: Vec::new(),
-            rested_at: Vec::new(),
-            vacant: Vec::new(),
-            by_node,
-            first_radio,
-            radios: vec![RadioState::IDLE; radios as usize + 1],
-            never_busy: radios,
-            count: 0,
-        }
+        let by_node = (0..).zip(&network.nodes).map(links_of).collect();
+        Self { all: Vec::new(), rested_at: Vec::new(), vacant: Vec::new(), by_node, ports, radios, count: 0 }
     }
 
-    /// The number of a radio that a node has, among those of all nodes.
-    pub fn radio_number(&self, network: &Network, node: NodeId, kind: RadioId) -> usize {
-        (self.first_radio[node.index()] + network.radio(node, kind).map_or(0, |(place, _)| place)) as usize
+    /// The number of a node's radio of a kind, among those of all nodes.
+    #[inline]
+    pub fn radio_number(&self, node: NodeId, kind: RadioId) -> Option<u32> {
+        self.by_node[node.index()].radios.clone().find(|number| self.ports[*number as usize].kind == kind)
     }
 
     /// What a transfer on shared air keeps busy.
     fn stand_in(&mut self, path: PathId) -> [u32; 2] {
-        let number = self.never_busy + 1 + path.0;
+        let number = FIRST_RADIO + self.ports.len() as u32 + path.0;
         self.radios.resize(self.radios.len().max(number as usize + 1), RadioState::IDLE);
         [number; 2]
+    }
+
+    /// Whether nodes have had only a link or two each.
+    #[inline]
+    pub fn is_sparse(&self) -> bool {
+        self.all.len() < self.by_node.len()
     }
 
     #[inline]
@@ -204,12 +279,12 @@ impl OpenLinks {
     /// A node's links, oldest first.
     #[inline]
     pub fn of(&self, node: NodeId) -> impl Iterator<Item = &OpenLink> {
-        self.by_node[node.index()].attached.iter().map(|attached| &self.all[attached.key.index()])
+        self.by_node[node.index()].attached().iter().map(|attached| &self.all[attached.key.index()])
     }
 
     #[inline]
     pub fn find(&self, event: &LinkEvent) -> Option<LinkKey> {
-        let mut links = self.by_node.get(event.a.index())?.attached.iter();
+        let mut links = self.by_node.get(event.a.index())?.attached().iter();
         links
             .find(|attached| attached.other == event.b && self.all[attached.key.index()].kind == event.radio)
             .map(|attached| attached.key)
@@ -238,42 +313,45 @@ impl OpenLinks {
         }
         for (near, far) in [(0, 1), (1, 0)] {
             let attached = Attached { key: link.key, far_radio: link.radios[far], other: link.ends[far] };
-            self.by_node[link.ends[near].index()].attached.push(attached);
+            self.by_node[link.ends[near].index()].attach(attached);
         }
     }
 
     #[inline]
-    fn remove(&mut self, key: LinkKey) -> OpenLink {
-        let link = self.all[key.index()];
-        link.ends.iter().for_each(|end| self.by_node[end.index()].attached.retain(|attached| attached.key != key));
+    fn remove(&mut self, key: LinkKey) {
+        for end in self.all[key.index()].ends {
+            self.by_node[end.index()].detach(key);
+        }
         self.vacant.push(key.index());
-        link
     }
 }
 
 impl Engine<'_, '_> {
     /// Ends the contacts that `events` name, oldest first, and empties it.
-    #[inline(never)]
+    #[inline]
     pub(super) fn end_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
-        let found = events.drain(..).filter_map(|event| self.links.find(&event));
+        if let [event] = &events[..] {
+            let found = self.links.find(event);
+            events.clear();
+            return found.map_or(Ok(()), |key| self.end_contact(key));
+        }
         self.ending.clear();
-        self.ending.extend(found);
+        self.ending.extend(events.drain(..).filter_map(|event| self.links.find(&event)));
         self.ending.sort_unstable();
         self.ending.dedup();
-        for position in 0..self.ending.len() {
-            let key = self.ending[position];
-            // An abort wakes the ends.
-            let is_idle = self.links.all[key.index()].transfer.is_none();
-            self.abort_transfer(key);
-            let link = self.links.remove(key);
-            for (node, id) in link.nodes.into_iter().zip(link.ids) {
-                self.nodes[node.index()].link_down(id, self.now)?;
-            }
-            self.tally.log_link(EventKind::LinkDown, link.way(0), None);
-            if is_idle {
-                link.wake(&mut self.woken);
-            }
+        (0..self.ending.len()).try_for_each(|position| self.end_contact(self.ending[position]))
+    }
+
+    fn end_contact(&mut self, key: LinkKey) -> Result<(), RunError> {
+        match &self.links.all[key.index()] {
+            link if link.transfer.is_none() => link.wake(&mut self.woken),
+            _ => self.abort_transfer(key),
         }
+        self.links.remove(key);
+        let link = &self.links.all[key.index()];
+        self.nodes[link.nodes[0].index()].link_down(link.ids[0], self.now)?;
+        self.nodes[link.nodes[1].index()].link_down(link.ids[1], self.now)?;
+        self.tally.log_link(EventKind::LinkDown, link.way(0), None);
         Ok(())
     }
 
@@ -281,29 +359,35 @@ impl Engine<'_, '_> {
     #[inline(never)]
     pub(super) fn start_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {
         events.sort_unstable_by_key(LinkEvent::link);
-        for event in events.drain(..) {
+        for event in events.iter() {
             self.run.network.check_node(event.b)?;
             if event.change == LinkChange::Step {
                 return Err(RunError::Invalid(format!("the rate of an ideal link steps at {} s", self.now)));
             }
-            if event.a >= event.b || self.links.find(&event).is_some() {
+            if event.a >= event.b || self.links.find(event).is_some() {
                 let (a, b) = (event.a.0, event.b.0);
                 let problem =
                     format!("link {a}-{b} at {} s is up already, or does not name its lower node first", self.now);
                 return Err(RunError::Invalid(problem));
             }
-            if let Some(rate) = self.run.network.rate_of(&event) {
-                self.meet(&event, rate)?;
+            if let [Some(a), Some(b)] = [event.a, event.b].map(|end| self.links.radio_number(end, event.radio)) {
+                self.meet(event, [a, b])?;
             }
         }
+        events.clear();
         Ok(())
     }
 
-    /// Tells both ends of a new contact, and opens its link unless it has no length.
+    /// Tells both ends of a new contact between two radios, and opens its link unless it has no length.
     #[inline]
-    fn meet(&mut self, event: &LinkEvent, rate: Rate) -> Result<(), RunError> {
-        let (network, now, ends, key) = (self.run.network, self.now, [event.a, event.b], self.links.next_key()?);
+    fn meet(&mut self, event: &LinkEvent, radios: [u32; 2]) -> Result<(), RunError> {
+        let (now, ends) = (self.now, [event.a, event.b]);
         let nodes = ends.map(|end| self.links.by_node[end.index()].identity);
+        let ports = radios.map(|radio| self.links.ports[radio as usize]);
+        let Some(rate) = rate_between([(ports[0].rate, nodes[0]), (ports[1].rate, nodes[1])], event) else {
+            return Ok(());
+        };
+        let key = self.links.next_key()?;
         let way = Way { from: event.a, to: event.b, radio: Some(event.radio) };
         let [a, b] = pair(&mut self.nodes, nodes);
         if event.change == LinkChange::Touch {
@@ -312,7 +396,7 @@ impl Engine<'_, '_> {
                 (0..2).try_for_each(|end| self.nodes[nodes[end].index()].end_touch(nodes[1 - end], now))?;
             }
             [EventKind::LinkUp, EventKind::LinkDown].into_iter().for_each(|kind| self.tally.log_link(kind, way, None));
-            wake(ends, nodes, network.medium_of(event).is_shared(), &mut self.woken);
+            wake(ends, nodes, ports[0].is_shared, &mut self.woken);
             return Ok(());
         }
         let same_scheme = self.kin[nodes[0].index()] == self.kin[nodes[1].index()];
@@ -322,10 +406,9 @@ impl Engine<'_, '_> {
         }
         self.tally.log_link(EventKind::LinkUp, way, None);
         let path = self.airwaves.as_mut().and_then(|airwaves| airwaves.attach(event, key));
-        let radios = match path.filter(|_| network.medium_of(event).is_shared()) {
-            Some(path) => self.links.stand_in(path),
-            None => ends.map(|end| self.links.radio_number(network, end, event.radio) as u32),
-        };
+        let radios = path
+            .filter(|_| ports[0].is_shared)
+            .map_or(radios.map(|radio| FIRST_RADIO + radio), |path| self.links.stand_in(path));
         let link = OpenLink {
             key,
             ends,

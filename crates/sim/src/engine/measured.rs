@@ -122,7 +122,7 @@ impl Referee for Measured<'_> {
         engine.air().finish(now, &mut self.finished);
         for path in self.finished.drain(..) {
             match engine.airwaves().uses[path.0 as usize] {
-                PathUse::Link(key) => engine.set_finish(key, now),
+                PathUse::Link(key) => engine.finish_now(key),
                 PathUse::Greeting(event) => self.greeted.push(event),
                 PathUse::Nothing => {}
             }
@@ -161,7 +161,9 @@ impl Referee for Measured<'_> {
                 (Medium::Ideal, ..) | (_, LinkChange::Up, Some(_)) => return true,
                 (_, LinkChange::Step, Some(path)) => engine.air().set_rate(path, rate, now),
                 (_, LinkChange::Up, None) => {
-                    let radios = [event.a, event.b].map(|end| engine.links.radio_number(network, end, event.radio));
+                    let number =
+                        |end| engine.links.radio_number(end, event.radio).expect("a link with a rate has its radios");
+                    let radios = [event.a, event.b].map(|end| number(end) as usize);
                     engine.air().open(event, radios, rate, now);
                 }
                 _ => {}

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use muletrain_core::node::Context;
+use muletrain_core::node::{Context, List, Peer};
 use muletrain_core::{Message, MessageId, NodeId, Time};
 
 use super::Engine;
@@ -48,13 +48,19 @@ impl Engine<'_, '_> {
         while let Some(&Reverse((_, _, id))) = self.expiries.peek().filter(|first| first.0.0 == self.now) {
             self.expiries.pop();
             let attempts = self.end_custody(id);
-            self.tally.conclude(id, &self.catalog[id], Fate::Expired);
+            self.conclude_story(id, Fate::Expired);
             self.expire_at_site(id);
             self.release_held(id);
             std::iter::once(id).chain(attempts).for_each(|handle| self.forget(handle));
             // Before their handles are used again.
             self.report_removals();
         }
+    }
+
+    /// `unfinished` is the message's fate if it is undelivered and still has copies.
+    fn conclude_story(&mut self, id: MessageId, unfinished: Fate) {
+        let has_copies = self.tally.known_to(id).any(|node| self.nodes[node.index()].lists().has(List::Held, id));
+        self.tally.conclude(id, &self.catalog[id], has_copies, unfinished);
     }
 
     /// Aborts a message's transfers, has every node forget it, and frees its handle.
@@ -90,7 +96,7 @@ impl Engine<'_, '_> {
         alive.sort_unstable_by_key(|Reverse((_, number, _))| *number);
         for Reverse((_, _, id)) in alive {
             self.end_custody(id);
-            self.tally.conclude(id, &self.catalog[id], Fate::Underway);
+            self.conclude_story(id, Fate::Underway);
         }
     }
 }

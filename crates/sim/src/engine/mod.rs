@@ -3,6 +3,7 @@
 
 mod dispatch;
 mod faults;
+mod finishes;
 mod hosts;
 mod keeping;
 mod links;
@@ -22,6 +23,7 @@ use muletrain_core::node::{Node, SummaryCopy};
 use muletrain_core::{Bytes, Catalog, LinkChange, LinkEvent, Message, MessageId, NodeId, Time};
 
 use self::faults::FaultScript;
+use self::finishes::Finishes;
 pub use self::hosts::{HostRules, simulate_hosts};
 use self::keeping::{Keepers, Keeping};
 use self::links::{LinkKey, OpenLinks};
@@ -29,7 +31,6 @@ use self::listeners::Listeners;
 use self::measured::{Airwaves, Measured};
 use self::powered::Powered;
 use self::summaries::SummaryMeter;
-use self::transfers::Finish;
 use self::upcoming::UpcomingLinks;
 use self::uplinks::Uplinks;
 use crate::battery::Batteries;
@@ -149,8 +150,7 @@ struct Engine<'r, 'o> {
     /// `None` unless sources keep their messages.
     keepers: Option<Box<Keepers>>,
     uplinks: Uplinks,
-    /// Aborted transfers stay until their time.
-    finishes: BinaryHeap<Reverse<Finish>>,
+    finishes: Finishes,
     /// When lifetimes end, with the order of creation to settle ties.
     expiries: BinaryHeap<Reverse<(Time, u64, MessageId)>>,
     woken: Vec<NodeId>,
@@ -177,7 +177,7 @@ impl<'r, 'o> Engine<'r, 'o> {
         let (specs, batteries) = (&run.network.nodes, Batteries::of(run, readings));
         let nodes: Vec<Node> = (0..specs.len() as u32).map(|id| new_node(run, NodeId(id))).collect();
         let mut tally = Tally::new(run.start, specs.len(), observers);
-        tally.listeners = Listeners::of(run.network, &nodes);
+        tally.set_listeners(Listeners::of(run.network, &nodes));
         let mut shuffles: Vec<bool> = specs.iter().map(|spec| spec.protocol.shuffles_links()).collect();
         if !shuffles.contains(&true) {
             shuffles.clear();
@@ -197,7 +197,7 @@ impl<'r, 'o> Engine<'r, 'o> {
             stirred: Vec::new(),
             keepers: run.custody.map(|policy| Keepers::new(policy, specs.len())),
             uplinks: Uplinks::default(),
-            finishes: BinaryHeap::new(),
+            finishes: Finishes::new(),
             expiries: BinaryHeap::new(),
             woken: Vec::new(),
             known_to: Vec::new(),
@@ -212,17 +212,7 @@ impl<'r, 'o> Engine<'r, 'o> {
         }
     }
 
-    /// Runs under a referee, within the layers that the run needs. Also gives the batteries' readings.
-    fn run(
-        mut self,
-        referee: &mut impl Referee,
-        links: &mut dyn Iterator<Item = LinkEvent>,
-        messages: &mut dyn Iterator<Item = Message>,
-    ) -> Result<(Metrics, Vec<Vec<f64>>), RunError> {
-        self.run_within_layers(referee, links, messages)?;
-        Ok(self.conclude())
-    }
-
+    /// Runs under a referee, within the layers that the run needs.
     fn run_within_layers(
         &mut self,
         referee: &mut impl Referee,
@@ -262,6 +252,7 @@ impl<'r, 'o> Engine<'r, 'o> {
         self.nodes.iter().zip(&self.run.network.nodes).map(ample).collect()
     }
 
+    /// Also gives the batteries' readings.
     fn conclude(mut self) -> (Metrics, Vec<Vec<f64>>) {
         self.conclude_messages();
         let routing_bytes_per_contact = self.summary_meter.bytes_per_contact();
@@ -278,59 +269,69 @@ impl<'r, 'o> Engine<'r, 'o> {
     ) -> Result<(), RunError> {
         let (mut links, mut messages) = (UpcomingLinks::new(links, self.run.end), messages.peekable());
         let (mut ending, mut starting) = (Vec::new(), Vec::new());
-        // The next instant at which anything but a transfer's finish is due. Most instants have only that.
-        let mut next_other = Time(i64::MIN);
+        // The next instant at which something is due that is rarer than links and transfers.
+        let mut next_rare = self.next_rare(messages.peek());
         let mut steps = PROGRESS_EVERY;
         loop {
-            if next_other <= self.now {
-                next_other = [
-                    links.next_time(),
-                    messages.peek().map(|message| message.created),
-                    self.expiries.peek().map(|first| first.0.0),
-                    self.uplinks.next_arrival(),
-                    self.script.as_ref().and_then(|script| script.next_time()),
-                ]
-                .into_iter()
-                .flatten()
-                .fold(Time::NEVER, Time::min);
-            }
-            let now = self.finishes.peek().map_or(next_other, |first| first.0.time().min(next_other));
-            let now = now.min(referee.next_due());
+            let next_event = links.next_time().min(next_rare);
+            let now = self.finishes.next_time().min(next_event).min(referee.next_due());
             if now > self.run.end || now == Time::NEVER {
                 break;
             }
             self.move_to(now, &mut steps)?;
             let has_contacts = referee.begin_instant(self);
             self.finish_transfers();
-            let mut has_acted = false;
-            if now == next_other || has_contacts {
-                self.finish_uplinks()?;
+            let (is_event, is_rare, mut has_acted) = (now == next_event, now == next_rare, false);
+            if is_event || has_contacts {
+                if is_rare {
+                    self.finish_uplinks()?;
+                }
                 while let Some(event) = links.take_due(now) {
                     steps += STEPS_OF_A_LINK;
                     if event.change == LinkChange::Down { &mut ending } else { &mut starting }.push(event);
                 }
-                referee.end_contacts(self, &mut ending)?;
-                self.expire_messages();
+                if has_contacts || !ending.is_empty() {
+                    referee.end_contacts(self, &mut ending)?;
+                }
+                if is_rare {
+                    self.expire_messages();
+                }
                 // Before the handles of the messages that have expired are used again.
                 has_acted = self.tell_listeners(|message| referee.removal(message))?;
-                referee.start_contacts(self, &mut starting)?;
-                while let Some(message) = messages.next_if(|message| message.created == now) {
-                    self.create(message, referee.removal(&message), true)?;
+                if has_contacts || !starting.is_empty() {
+                    referee.start_contacts(self, &mut starting)?;
                 }
-                self.apply_faults()?;
+                if is_rare {
+                    while let Some(message) = messages.next_if(|message| message.created == now) {
+                        self.create(message, referee.removal(&message), true)?;
+                    }
+                    self.apply_faults()?;
+                }
             }
             has_acted |= self.tell_listeners(|message| referee.removal(message))?;
-            referee.start_transfers(self, now == next_other)?;
-            while self.tell_listeners(|message| referee.removal(message))? {
+            loop {
+                referee.start_transfers(self, is_event)?;
+                if !self.tell_listeners(|message| referee.removal(message))? {
+                    break;
+                }
                 has_acted = true;
-                referee.start_transfers(self, now == next_other)?;
             }
             // A message that a scheme has made may expire before anything else is due.
-            if has_acted {
-                next_other = now;
+            if is_rare || has_acted {
+                next_rare = self.next_rare(messages.peek());
             }
         }
         Ok(())
+    }
+
+    fn next_rare(&self, message: Option<&Message>) -> Time {
+        let times = [
+            message.map(|message| message.created),
+            self.expiries.peek().map(|first| first.0.0),
+            self.uplinks.next_arrival(),
+            self.script.as_ref().and_then(|script| script.next_time()),
+        ];
+        times.into_iter().flatten().fold(Time::NEVER, Time::min)
     }
 
     #[inline]

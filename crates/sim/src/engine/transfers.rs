@@ -1,29 +1,12 @@
 //! Transfers from start to end.
 
-use std::cmp::Reverse;
-
 use muletrain_core::Time;
 use muletrain_core::node::{Context, Offer};
 
 use super::Engine;
+use super::finishes::Seat;
 use super::links::{LinkKey, RadioState, Transfer};
 use crate::{EventKind, RunError};
-
-/// When a link's transfer finishes, then the link: one number, so that comparing two does not branch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Finish(i128);
-
-impl Finish {
-    #[inline]
-    fn of(link: LinkKey, time: Time) -> Self {
-        Self(i128::from(time.0) << 64 | i128::from(link.0))
-    }
-
-    #[inline]
-    pub fn time(self) -> Time {
-        Time((self.0 >> 64) as i64)
-    }
-}
 
 impl Engine<'_, '_> {
     pub(super) fn start_transfer(&mut self, key: LinkKey, sender: usize, offer: &Offer) -> Result<(), RunError> {
@@ -45,19 +28,19 @@ impl Engine<'_, '_> {
         }
         let path = self.airwaves.as_ref().and(link.path);
         let finish = if path.is_none() { self.now + link.rate.time_for(offer.size) } else { Time::NEVER };
-        link.transfer = Some(Transfer { is_reply: sender == 1, message: offer.message, finish });
-        match path {
-            None => self.finishes.push(Reverse(Finish::of(key, finish))),
-            Some(path) => self.send_on_air(key, path, sender, offer),
+        let seat = if path.is_none() { self.finishes.push(finish, key) } else { Seat::NONE };
+        link.transfer = Some(Transfer { is_reply: sender == 1, seat, message: offer.message, finish });
+        if let Some(path) = path {
+            self.send_on_air(key, path, sender, offer);
         }
         self.trim_partials(to);
         Ok(())
     }
 
-    /// Says when a transfer on the air finishes.
-    pub(super) fn set_finish(&mut self, key: LinkKey, time: Time) {
-        self.links.all[key.index()].transfer.iter_mut().for_each(|transfer| transfer.finish = time);
-        self.finishes.push(Reverse(Finish::of(key, time)));
+    /// Has a transfer on the air finish in this instant.
+    pub(super) fn finish_now(&mut self, key: LinkKey) {
+        self.links.all[key.index()].transfer.iter_mut().for_each(|transfer| transfer.finish = self.now);
+        self.finishes.push(self.now, key);
     }
 
     /// The offer of a link's transfer.
@@ -79,20 +62,27 @@ impl Engine<'_, '_> {
     }
 
     /// Finishes the transfers that are due now, oldest link first.
-    #[inline(never)]
+    #[inline]
     pub(super) fn finish_transfers(&mut self) {
-        while let Some(&Reverse(finish)) = self.finishes.peek().filter(|first| first.0.time() == self.now) {
-            self.finishes.pop();
-            let key = LinkKey(finish.0 as u64);
-            let link = &mut self.links.all[key.index()];
-            if let Some(transfer) = link.transfer.take_if(|transfer| transfer.finish == self.now && link.key == key) {
-                self.finish_transfer(key, transfer);
-            }
+        if self.finishes.next_time() == self.now
+            && let Some(first) = self.finishes.pop_due(self.now)
+        {
+            if self.finishes.next_time() == self.now { self.finish_several(first) } else { self.finish_transfer(first) }
         }
     }
 
-    #[inline(always)]
-    fn finish_transfer(&mut self, key: LinkKey, transfer: Transfer) {
+    #[inline(never)]
+    fn finish_several(&mut self, first: LinkKey) {
+        self.ending.clear();
+        self.ending.extend([first].into_iter().chain(std::iter::from_fn(|| self.finishes.pop_due(self.now))));
+        self.ending.sort_unstable();
+        (0..self.ending.len()).for_each(|position| self.finish_transfer(self.ending[position]));
+    }
+
+    /// Does nothing if the transfer has been aborted.
+    fn finish_transfer(&mut self, key: LinkKey) {
+        let link = &mut self.links.all[key.index()];
+        let Some(transfer) = link.transfer.take_if(|it| it.finish == self.now && link.key == key) else { return };
         self.release(key);
         let (sender, offer) = (transfer.sender(), self.offer_of(key, transfer));
         if self.keepers.is_some() {
@@ -110,11 +100,13 @@ impl Engine<'_, '_> {
     #[inline]
     pub(super) fn abort_transfer(&mut self, key: LinkKey) {
         let Some(transfer) = self.links.all[key.index()].transfer.take() else { return };
-        let (link, sender, offer) = (self.links.all[key.index()], transfer.sender(), self.offer_of(key, transfer));
+        self.finishes.cancel(transfer.seat);
+        let (link, sender, offer) = (&self.links.all[key.index()], transfer.sender(), self.offer_of(key, transfer));
         self.nodes[link.nodes[1 - sender].index()].abandon(&offer, Context { now: self.now, catalog: &self.catalog });
         self.nodes[link.nodes[sender].index()].abort(offer.message, &mut ());
         self.tally.aborted(link.way(sender), offer.message);
+        let path = self.airwaves.as_ref().and(link.path);
         self.release(key);
-        link.path.inspect(|path| self.cut_on_air(key, *path, sender, &offer));
+        path.inspect(|path| self.cut_on_air(key, *path, sender, &offer));
     }
 }

@@ -20,8 +20,8 @@ impl<'a> UpcomingLinks<'a> {
     }
 
     #[inline]
-    pub fn next_time(&self) -> Option<Time> {
-        self.batch.get(self.taken).map(|event| event.time)
+    pub fn next_time(&self) -> Time {
+        self.batch.get(self.taken).map_or(Time::NEVER, |event| event.time)
     }
 
     #[inline]

@@ -39,7 +39,7 @@ impl<'r> Joins<'r> {
 
     /// Takes an event, and tells whether it is of a link that is in use. In an instant, those that end come first.
     pub fn take(&mut self, event: &LinkEvent) -> bool {
-        let station = |node| match self.network.radio(node, event.radio)?.1.medium {
+        let station = |node| match self.network.radio(node, event.radio)?.medium {
             Medium::Station(joining) => Some(((node, event.radio), joining)),
             _ => None,
         };
