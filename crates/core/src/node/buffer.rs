@@ -281,7 +281,12 @@ impl Buffer {
     /// Closes the gaps, and makes slots for a good share more copies. Tells whether what links know of it is void.
     pub(super) fn pack(&mut self, catalog: &Catalog) -> bool {
         let (was_large, has_gaps, len) = (self.is_large(), self.entries.len() > self.len(), self.len());
-        self.entries.retain(|entry| entry.0.serial != VACANT);
+        if was_large {
+            self.entries.retain(|entry| entry.0.serial != VACANT);
+        } else {
+            slots_in(self.occupied).enumerate().for_each(|(to, from)| self.entries[to] = self.entries[from as usize]);
+            self.entries.truncate(len);
+        }
         self.slot_count = if len > MANY { len + len / 2 } else { (4 * len).clamp(4, FEW) } as u32;
         self.entries.reserve_exact(self.slot_count as usize - len);
         (self.occupied, self.earliest, self.smallest) = (0, 0, Bytes::LIMIT);

@@ -145,7 +145,7 @@ impl Node {
 
     #[inline]
     pub(super) fn has_addressee(&self, link: LinkId) -> bool {
-        !self.addressees.is_empty() && self.addressees.contains(&self.links[link.index()].peer)
+        self.first_pass_peers != 0 && self.addressees.contains(&self.links[link.index()].peer)
     }
 
     #[inline(never)]

@@ -72,6 +72,13 @@ impl Labels {
         self.message_in[slot as usize % FEW]
     }
 
+    /// See [`fetch`](super::fetch).
+    #[inline]
+    pub fn fetch(&self) -> u64 {
+        u64::from(self.message_in[0].0 ^ self.message_in[16].0)
+            ^ u64::from(self.messages.0[0][0] ^ self.destinations.0[0][0])
+    }
+
     /// Those of some slots whose messages are in a set. This answer is exact.
     #[inline]
     pub fn within(&self, slots: SlotSet, set: &BitSet) -> SlotSet {

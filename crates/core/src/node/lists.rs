@@ -29,6 +29,12 @@ impl List {
     /// Every list.
     pub const ALL: [Self; 6] =
         [Self::Held, Self::Incoming, Self::Received, Self::Acknowledged, Self::KnownDelivered, Self::Remembered];
+
+    /// Where a node keeps it. Those that each relay reads come first.
+    #[inline]
+    fn place(self) -> usize {
+        [0, 1, 3, 4, 5, 2][self as usize]
+    }
 }
 
 /// How much news is kept while a node has held few copies, and after that.
@@ -107,7 +113,7 @@ impl Lists {
         if list == List::Incoming && self.incoming.is_none_or(|other| other == message) {
             return !self.set(list).contains(message.0) && self.incoming.replace(message).is_none();
         }
-        let new = self.sets[list as usize].insert(message.0);
+        let new = self.sets[list.place()].insert(message.0);
         match list {
             List::Held if new => self.count_gain(),
             List::Received | List::Acknowledged | List::KnownDelivered if new => {
@@ -135,7 +141,7 @@ impl Lists {
             self.incoming = None;
             return true;
         }
-        let was = self.sets[list as usize].remove(message.0);
+        let was = self.sets[list.place()].remove(message.0);
         self.held -= u32::from(was && list == List::Held);
         if was && matches!(list, List::Held | List::Remembered) {
             self.news.report(News::Sendable(message));
@@ -188,7 +194,7 @@ impl Lists {
 
     #[inline]
     pub(super) fn set(&self, list: List) -> &BitSet {
-        &self.sets[list as usize]
+        &self.sets[list.place()]
     }
 
     /// The destinations whose estimates change with time alone.

@@ -38,7 +38,8 @@ impl Node {
     /// Lets time pass. Call it before the node's lists are read.
     #[inline(always)]
     pub fn advance(&mut self, now: Time, journal: &mut impl Journal) {
-        if let Memory::Received(span) = self.traits.memory
+        if self.has_extras
+            && let Memory::Received(span) = self.traits.memory
             && self.lapses.queue.front().is_some_and(|(received, _)| *received + span <= now)
         {
             self.lapse_all_due(span, now, journal);

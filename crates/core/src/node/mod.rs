@@ -22,6 +22,8 @@ mod contenders;
 mod drop_queue;
 mod events;
 mod exchange;
+mod extras;
+mod fetch;
 mod journal;
 mod labels;
 mod link;
@@ -44,6 +46,8 @@ mod word;
 
 use std::any::Any;
 use std::cell::Cell;
+
+use smallvec::SmallVec;
 
 pub use buffer::Buffer;
 pub use contacts::{NewLink, SummaryCopy};
@@ -104,8 +108,6 @@ pub struct Node {
     spent: BitSet,
     /// The linked peers that there may be something to deliver to.
     addressees: Vec<NodeId>,
-    /// For each link as far as the last that is up: its peer, if it is up.
-    link_peers: Vec<NodeId>,
     seed: u64,
     /// All ones if it purges, or has a memory that lapses.
     tidies_with: u32,
@@ -115,6 +117,8 @@ pub struct Node {
     first_pass_peers: u32,
     options: Options,
     watches_buffer: bool,
+    /// See [`extras`].
+    has_extras: bool,
     /// Whether the scheme shields copies or has its own drop order.
     has_drop_rules: bool,
     next_serial: u64,
@@ -123,6 +127,8 @@ pub struct Node {
     router: Box<dyn Router>,
     /// Up and down: one that is down waits to be used again.
     links: Vec<LinkEnd>,
+    /// For each link as far as the last that is up: its peer, if it is up.
+    link_peers: SmallVec<[NodeId; 4]>,
     /// The [bits](peer_bit) of their peers.
     linked_bits: u32,
     /// Where the copy that was last chosen probably is.
@@ -143,8 +149,9 @@ impl Node {
         lists.is_choosy = traits.is_choosy;
         let tidies = protocol.options.acks != Acks::None || matches!(traits.memory, Memory::Received(_));
         let tidies_with = if tidies { u32::MAX } else { 0 };
-        Self {
+        let node = Self {
             id,
+            has_extras: false,
             has_drop_rules: router.has_drop_rules(&buffer, Context { now, catalog: &Catalog::default() }),
             holdings: Holdings::new(buffer),
             lists,
@@ -152,7 +159,7 @@ impl Node {
             spent: BitSet::new(),
             lapses: Lapses::default(),
             links: Vec::new(),
-            link_peers: Vec::new(),
+            link_peers: SmallVec::new(),
             linked_bits: 0,
             offered: Cell::new(0),
             addressees: Vec::new(),
@@ -166,7 +173,8 @@ impl Node {
             options: protocol.options,
             seed,
             drop_queue: DropQueue::default(),
-        }
+        };
+        Self { has_extras: node.needs_extras(), ..node }
     }
 
     /// Its handle.
@@ -256,15 +264,9 @@ impl Node {
         if self.is_linked_to(copy.destination) {
             self.add_addressee(copy.destination);
         }
-        if self.traits.is_spent(copy.tag) {
-            self.spent.insert(copy.message.0);
-        }
         journal.record(Change::Stored(&copy));
-        if self.traits.memory == Memory::Held {
-            self.enlist(List::Remembered, copy.message, at.now, journal);
-        }
-        if self.watches_buffer {
-            self.report_copy(copy, true);
+        if self.has_extras {
+            self.note_stored(at.now, journal);
         }
     }
 
@@ -275,11 +277,8 @@ impl Node {
         journal.record(Change::Removed(copy, why));
         self.holdings.buffer.remove(slot, at.catalog);
         self.lists.remove(List::Held, message);
-        if self.traits.spends_tags() {
-            self.spent.remove(message.0);
-        }
-        if self.watches_buffer {
-            self.report_copy(StoredCopy { serial, ..*self.buffer().copy(slot) }, false);
+        if self.has_extras {
+            self.note_removed(slot, serial);
         }
     }
 
@@ -288,12 +287,6 @@ impl Node {
         if self.holdings.pack(at.catalog) {
             self.links_up().for_each(LinkEnd::start_afresh);
         }
-    }
-
-    #[inline(never)]
-    fn report_copy(&mut self, copy: StoredCopy, stored: bool) {
-        let revised = self.router.on_buffer_change(&copy, stored, &self.holdings.buffer);
-        self.revise(revised);
     }
 
     #[inline]

@@ -19,29 +19,30 @@ use crate::scheme::{
 };
 use crate::{Bytes, ContactPlan, NodeId, Note, StoredCopy, Tag, Time};
 
-/// What is fixed about a scheme, read once.
+/// What is fixed about a scheme, read once. What each transfer needs comes last, beside the node's own.
 #[derive(Clone, Debug)]
+#[repr(C)]
 pub(crate) struct SchemeTraits {
-    pub scope: Scope,
+    /// The verdicts under which the rule skips every tag.
+    hopeless_verdicts: BitSet,
+    /// Of the first 64 tags, those that the rule skips under every verdict.
+    spent_tags: u64,
     pub memory: Memory,
     pub first_tag: Tag,
     pub last_tag: Tag,
     pub shuffles_links: bool,
-    pub delivers: bool,
-    pub ever_relays: bool,
     pub shares_fairly: bool,
     pub wants_plan: bool,
     pub refuses_delivered: bool,
-    pub keeps_drop_order: bool,
     pub is_choosy: bool,
     /// Whether, as a wrapper, it leaves every relay and their order as they are.
     pub is_clear: bool,
     /// Whether the rule skips all that the peer remembers.
     pub skips_remembered: bool,
-    /// Of the first 64 tags, those that the rule skips under every verdict.
-    spent_tags: u64,
-    /// The verdicts under which the rule skips every tag.
-    hopeless_verdicts: BitSet,
+    pub keeps_drop_order: bool,
+    pub delivers: bool,
+    pub ever_relays: bool,
+    pub scope: Scope,
 }
 
 impl SchemeTraits {

@@ -7,8 +7,10 @@ use std::hint::select_unpredictable;
 
 use super::buffer::Slot;
 use super::candidates::{Decision, Hindrance, Relay, Sendable, Standing};
-use crate::scheme::{Action, Need, Outcome, Rank, Rule, Scope, SendOrder, Verdict};
+use crate::scheme::{Action, Estimator, Need, Outcome, Rank, Rule, Scope, SendOrder, Verdict};
 use crate::{NodeId, StoredCopy};
+
+type Answer<S> = (<S as Estimator>::Verdict, <S as Estimator>::Rank);
 
 /// The best of some slots whose messages the peer lacks. They come in order if arrival settles ties. `note` is told of each
 /// that is judged whether the rule declines it.
@@ -18,7 +20,7 @@ pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
     hindrance: &mut Hindrance,
     slots: impl Fn() -> Slots,
     scheme: &S,
-    mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    mut judge: impl FnMut(&StoredCopy) -> Outcome<Answer<S>>,
     mut note: impl FnMut(Slot, bool),
 ) -> Outcome<Option<Relay>> {
     // Where copies are shielded, room is often lacking, and judging them all twice would be dear.
@@ -64,7 +66,7 @@ fn favourite<S: Rule>(
     decision: &Decision,
     slots: impl Iterator<Item = Slot>,
     scheme: &S,
-    mut judge: impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
+    mut judge: impl FnMut(&StoredCopy) -> Outcome<Answer<S>>,
     mut note: impl FnMut(Slot, bool),
 ) -> Outcome<Option<(Slot, S::Verdict)>> {
     const NONE: Slot = Slot::MAX;
@@ -102,7 +104,7 @@ fn favourite<S: Rule>(
 /// The estimator's last answer, which serves for as many copies as its scope allows.
 struct Answers<'a, S: Rule> {
     scheme: &'a S,
-    last: Option<(NodeId, (S::Verdict, S::Rank))>,
+    last: Option<(NodeId, Answer<S>)>,
 }
 
 impl<S: Rule> Answers<'_, S> {
@@ -110,8 +112,8 @@ impl<S: Rule> Answers<'_, S> {
     fn get(
         &mut self,
         copy: &StoredCopy,
-        judge: &mut impl FnMut(&StoredCopy) -> Outcome<(S::Verdict, S::Rank)>,
-    ) -> Outcome<(S::Verdict, S::Rank)> {
+        judge: &mut impl FnMut(&StoredCopy) -> Outcome<Answer<S>>,
+    ) -> Outcome<Answer<S>> {
         Ok(match (self.last, self.scheme.scope()) {
             (Some((_, answer)), Scope::Peer) => answer,
             (Some((destination, answer)), Scope::Destination) if destination == copy.destination => answer,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::buffer::Slot;
 use super::outgoing::Outgoing;
 use super::{Change, Context, Journal, LinkId, List, Node, Removal};
-use crate::scheme::{Memory, Need, Outcome, Scope};
+use crate::scheme::{Memory, Need, Outcome};
 use crate::{Bytes, MessageId, Note, StoredCopy, Tag, Time};
 
 /// Why a copy is sent, and so what the sender is left with.
@@ -142,7 +142,7 @@ impl Node {
         } else if !self.lists.has(List::Held, offer.message) {
             let copy = self.arriving(offer.message, offer.size, at);
             self.store(StoredCopy { hops: offer.hops, tag: offer.tag, note: offer.note, ..copy }, at, journal);
-            if let Memory::Received(_) = self.traits.memory {
+            if self.has_extras && matches!(self.traits.memory, Memory::Received(_)) {
                 self.remember_receiving(offer.message, at.now, journal);
             }
         }
@@ -174,7 +174,7 @@ impl Node {
     pub fn confirm(&mut self, link: LinkId, message: MessageId, at: Context, journal: &mut impl Journal) {
         let Some(Outgoing { offer, slot }) = self.settle(message, journal) else { return };
         self.links[link.index()].count_crossing(&offer, &self.options, at.now);
-        self.remember_passing(message, at, journal);
+        self.note_passed(message, at, journal);
         match offer.purpose {
             Purpose::Copy(tag, note) => self.keep(slot, (tag, note), at, journal),
             Purpose::HandOver => self.remove(slot, Removal::HandedOver, at, journal),
@@ -205,7 +205,7 @@ impl Node {
     /// remembers passing it on, and what it gave (tickets, say) is spent.
     pub fn doubt(&mut self, message: MessageId, at: Context, journal: &mut impl Journal) {
         let Some(Outgoing { offer, slot }) = self.settle(message, journal) else { return };
-        self.remember_passing(message, at, journal);
+        self.note_passed(message, at, journal);
         if let Purpose::Copy(tag, note) = offer.purpose {
             self.keep(slot, (tag, note), at, journal);
         }
@@ -224,38 +224,19 @@ impl Node {
         Some(open)
     }
 
-    #[inline]
-    fn remember_passing(&mut self, message: MessageId, at: Context, journal: &mut impl Journal) {
-        if self.traits.memory == Memory::Passed {
-            self.enlist(List::Remembered, message, at.now, journal);
-        }
-    }
-
     /// Keeps a copy that has been sent on.
     #[inline(always)]
     fn keep(&mut self, slot: Slot, (tag, note): (Tag, Note), at: Context, journal: &mut impl Journal) {
-        let &StoredCopy { message, tag: old_tag, .. } = self.holdings.buffer.copy(slot);
-        let is_watched = self.watches_buffer && tag != old_tag;
-        if is_watched {
-            self.report_copy(*self.holdings.buffer.copy(slot), false);
+        let has_new_tag = tag != self.buffer().copy(slot).tag;
+        if has_new_tag {
+            self.note_retagging(slot);
         }
         self.holdings.buffer.update(slot, at.catalog, |copy| {
-            *copy = StoredCopy { tag, note, forwards: copy.forwards.saturating_add(1), ..*copy };
+            (copy.tag, copy.note, copy.forwards) = (tag, note, copy.forwards.saturating_add(1));
         });
-        if self.has_drop_rules {
-            self.holdings.shields.get_mut().doubt(slot);
-        }
         journal.record(Change::Updated(self.holdings.buffer.copy(slot)));
-        if is_watched {
-            self.report_copy(*self.holdings.buffer.copy(slot), true);
-        }
-        if tag != old_tag || self.traits.scope == Scope::Copy {
-            if self.traits.is_spent(tag) {
-                self.spent.insert(message.0)
-            } else {
-                self.spent.remove(message.0)
-            };
-            self.draw_attention_to(message);
+        if self.has_extras | has_new_tag {
+            self.note_kept(slot, has_new_tag);
         }
     }
 }

@@ -79,8 +79,8 @@ impl Engine<'_, '_> {
     fn refresh(&mut self, node: NodeId) -> u32 {
         let own = &self.links.by_node[node.index()];
         let state = &mut self.links.radios[own.sole_radio as usize];
-        if (*state != RadioState::BUSY) & (own.sole_radio != NEVER_BUSY) {
-            *state = RadioState::idle_at(&self.nodes[own.identity.index()]);
+        if *state != RadioState::BUSY {
+            *state = own.at_leisure.with_errands_of(&self.nodes[own.identity.index()]);
         }
         own.sole_radio
     }
@@ -124,12 +124,17 @@ impl Engine<'_, '_> {
     #[inline(never)]
     fn list_and_sort_links(&mut self, shuffles: bool) -> bool {
         let mut woken = std::mem::take(&mut self.woken);
-        woken.sort_unstable();
-        woken.dedup();
-        woken.retain(|node| {
-            let radio = self.refresh(*node);
-            self.links.radios[radio as usize] != RadioState::BUSY
-        });
+        self.searches += 1;
+        let mut kept = 0;
+        for position in 0..woken.len() {
+            let node = woken[position];
+            let is_new =
+                std::mem::replace(&mut self.links.by_node[node.index()].found_woken, self.searches) != self.searches;
+            let radio = self.refresh(node);
+            woken[kept] = node;
+            kept += usize::from(is_new & (self.links.radios[radio as usize] != RadioState::BUSY));
+        }
+        woken.truncate(kept);
         let (end, has_first_pass) = woken.iter().fold((1, false), |(start, any), node| {
             let (end, has_first_pass) = self.list_links(*node, start);
             (end, any | has_first_pass)

@@ -133,10 +133,15 @@ impl RadioState {
     /// With anything to do.
     pub const IDLE: Self = Self(u64::MAX);
 
-    /// The node's [`first_pass_peers`](Node::first_pass_peers), and below those its own bit.
+    /// That of a node's radio while it has nothing to do there: the node's own bit.
+    fn at_leisure(node: NodeId) -> Self {
+        Self(peer_bit(node).into())
+    }
+
+    /// The same, with the node's [`first_pass_peers`](Node::first_pass_peers) above that.
     #[inline]
-    pub fn idle_at(node: &Node) -> Self {
-        Self(u64::from(node.first_pass_peers()) << 32 | u64::from(peer_bit(node.id())))
+    pub fn with_errands_of(self, node: &Node) -> Self {
+        Self(self.0 | u64::from(node.first_pass_peers()) << 32)
     }
 
     /// Whether the first pass may do anything between this radio and one of some others, whose states are joined.
@@ -148,6 +153,7 @@ impl RadioState {
 
 /// A node's side of its links.
 #[derive(Clone, Debug)]
+#[repr(align(64))]
 pub(super) struct NodeLinks {
     /// Oldest first, and then [`Attached::BLANK`] to fill whole rows.
     rows: Vec<Attached>,
@@ -156,6 +162,10 @@ pub(super) struct NodeLinks {
     pub identity: NodeId,
     /// The radio that all its links need, or else one that is never busy.
     pub sole_radio: u32,
+    /// That radio's state while it has nothing to do.
+    pub at_leisure: RadioState,
+    /// The last time that the node was found among the woken, by the count of such searches.
+    pub found_woken: u64,
     /// The numbers of its radios, among those of all nodes.
     radios: Range<u32>,
 }
@@ -239,12 +249,18 @@ impl OpenLinks {
         let links_of = |(id, spec): (u32, &NodeSpec)| {
             let first = end;
             end += spec.radios.len() as u32;
-            let sole_radio = if spec.radios.len() == 1 { FIRST_RADIO + first } else { NEVER_BUSY };
+            let identity = network.identity(NodeId(id));
+            let (sole_radio, at_leisure) = match spec.radios.len() {
+                1 => (FIRST_RADIO + first, RadioState::at_leisure(identity)),
+                _ => (NEVER_BUSY, RadioState::IDLE),
+            };
             NodeLinks {
                 rows: Vec::new(),
                 count: 0,
-                identity: network.identity(NodeId(id)),
+                identity,
                 sole_radio,
+                at_leisure,
+                found_woken: 0,
                 radios: first..end,
             }
         };
@@ -288,6 +304,14 @@ impl OpenLinks {
         links
             .find(|attached| attached.other == event.b && self.all[attached.key.index()].kind == event.radio)
             .map(|attached| attached.key)
+    }
+
+    /// See [`Node::fetch_contents`].
+    #[inline]
+    pub fn fetch(&self, node: NodeId) -> u64 {
+        let own = &self.by_node[node.index()];
+        let port = self.ports.get(own.radios.start as usize).map_or(0, |port| port.kind.0.into());
+        port ^ own.rows.first().map_or(0, |link| link.key.0) ^ self.radios[own.sole_radio as usize].0
     }
 
     /// The key that the next link to come up will have.

@@ -42,6 +42,9 @@ const PROGRESS_EVERY: u64 = 1 << 12;
 /// An event of a link counts for more, as a contact can copy a table of megabytes.
 const STEPS_OF_A_LINK: u64 = 32;
 
+/// More nodes than these do not fit in a processor's cache.
+const NODES_IN_CACHE: usize = 2000;
+
 /// Runs a network on a stream of links and a stream of messages, each in order of time.
 pub fn simulate(
     run: &Run,
@@ -154,6 +157,8 @@ struct Engine<'r, 'o> {
     /// When lifetimes end, with the order of creation to settle ties.
     expiries: BinaryHeap<Reverse<(Time, u64, MessageId)>>,
     woken: Vec<NodeId>,
+    /// How often they have been searched for repeats.
+    searches: u64,
     /// The nodes that know of the message that is expiring.
     known_to: Vec<NodeId>,
     /// The links whose contacts or transfers are being ended.
@@ -200,6 +205,7 @@ impl<'r, 'o> Engine<'r, 'o> {
             finishes: Finishes::new(),
             expiries: BinaryHeap::new(),
             woken: Vec::new(),
+            searches: 0,
             known_to: Vec::new(),
             ending: Vec::new(),
             listed: vec![LinkKey::NONE; 2],
@@ -289,6 +295,9 @@ impl<'r, 'o> Engine<'r, 'o> {
                 while let Some(event) = links.take_due(now) {
                     steps += STEPS_OF_A_LINK;
                     if event.change == LinkChange::Down { &mut ending } else { &mut starting }.push(event);
+                }
+                if self.nodes.len() > NODES_IN_CACHE {
+                    self.fetch_ends(links.newly_read());
                 }
                 if has_contacts || !ending.is_empty() {
                     referee.end_contacts(self, &mut ending)?;

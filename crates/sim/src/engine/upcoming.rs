@@ -1,6 +1,10 @@
 //! The stream of links, read some way ahead. Reading many events in a row is much quicker than one at each instant.
 
-use muletrain_core::{LinkEvent, Time};
+use std::hint::black_box;
+
+use muletrain_core::{LinkEvent, NodeId, Time};
+
+use super::Engine;
 
 const BATCH: usize = 64;
 
@@ -10,11 +14,12 @@ pub(super) struct UpcomingLinks<'a> {
     /// One that is not full is the last.
     batch: Vec<LinkEvent>,
     taken: usize,
+    is_new: bool,
 }
 
 impl<'a> UpcomingLinks<'a> {
     pub fn new(stream: &'a mut dyn Iterator<Item = LinkEvent>, end: Time) -> Self {
-        let mut links = Self { stream, end, batch: Vec::with_capacity(BATCH), taken: 0 };
+        let mut links = Self { stream, end, batch: Vec::with_capacity(BATCH), taken: 0, is_new: false };
         links.read_batch();
         links
     }
@@ -22,6 +27,12 @@ impl<'a> UpcomingLinks<'a> {
     #[inline]
     pub fn next_time(&self) -> Time {
         self.batch.get(self.taken).map_or(Time::NEVER, |event| event.time)
+    }
+
+    /// The events that have been read since this was last asked.
+    #[inline]
+    pub fn newly_read(&mut self) -> &[LinkEvent] {
+        if std::mem::take(&mut self.is_new) { &self.batch } else { &[] }
     }
 
     #[inline]
@@ -38,6 +49,17 @@ impl<'a> UpcomingLinks<'a> {
     fn read_batch(&mut self) {
         self.batch.clear();
         self.batch.extend((&mut *self.stream).take(BATCH).take_while(|event| event.time <= self.end));
-        self.taken = 0;
+        (self.taken, self.is_new) = (0, true);
+    }
+}
+
+impl Engine<'_, '_> {
+    /// Brings the nodes that some events will touch into the processor's cache, all at once.
+    #[inline(never)]
+    pub(super) fn fetch_ends(&self, events: &[LinkEvent]) {
+        let ends = || events.iter().flat_map(|event| [event.a, event.b]).filter(|end| end.index() < self.nodes.len());
+        let links = |end: NodeId| &self.links.by_node[end.index()];
+        black_box(ends().fold(0, |all, end| all ^ links(end).found_woken ^ self.nodes[end.index()].fetch_fields()));
+        black_box(ends().fold(0, |all, end| all ^ self.links.fetch(end) ^ self.nodes[end.index()].fetch_contents()));
     }
 }
