@@ -3,7 +3,7 @@
 use std::num::NonZeroU16;
 use std::ops::Range;
 
-use crate::collections::NodeMap;
+use crate::collections::{NodeMap, prefetch, prefetch_one};
 use crate::forecast::{Smoothing, smooth_each};
 use crate::node::Buffer;
 use crate::scheme::{
@@ -187,7 +187,10 @@ impl Knowledge for History {
     }
 
     fn on_contact_start(&mut self, peer: NodeId, now: Time) -> Outcome<Revised> {
-        if let Some(Pair::Sampled(..)) = self.forecasts.0.get(peer) {
+        if let Some(Pair::Sampled(_, stretch)) = self.forecasts.0.get(peer) {
+            // The contact's end needs these.
+            prefetch(&self.samples[stretch.range()]);
+            prefetch_one(&self.ends[self.forecasts.0.position(peer)]);
             return Ok(Revised::Nothing);
         }
         // Without this, a gateway whose link never goes down would look useless.

@@ -2,6 +2,7 @@
 
 use super::node_set::NodeSet;
 use crate::NodeId;
+use crate::collections::prefetch;
 
 /// A table of no higher nodes than these is always a plain array.
 const FEW: usize = 256;
@@ -30,10 +31,10 @@ impl<T: Default> NodeTable<T> {
         Self { values, nodes, plain }
     }
 
-    /// Whether each node's place is its number.
+    /// The values, if each node's place is its number; or else none.
     #[inline]
-    pub fn is_plain(&self) -> bool {
-        self.plain > 0
+    pub fn plain_values(&self) -> &[T] {
+        &self.values[..self.plain]
     }
 
     #[inline]
@@ -75,6 +76,12 @@ impl<T: Default> NodeTable<T> {
     fn add(&mut self, nodes: &NodeSet) {
         let mut old = std::mem::replace(self, Self::of_nodes(self.nodes.union(nodes)));
         self.nodes.pair_up(&old.nodes, |to, from| self.values[to].swap_with_slice(&mut old.values[from]));
+    }
+
+    /// For when a peer's table is about to be learned. Of a long one, the processor fetches the rest by itself.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&self.values[..self.values.len().min(8192 / size_of::<T>())]);
     }
 
     /// Changes each value by another table's for the same node. Their default must change nothing.

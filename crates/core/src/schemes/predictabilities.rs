@@ -123,6 +123,7 @@ impl OwnTable {
     /// Raises a node's P by a share of the way to 1.
     #[inline]
     pub fn raise(&mut self, node: NodeId, share: f64, now: Time) {
+        self.table.nodes.prefetch();
         let aged = self.age(now);
         let value = self.table.nodes.entry(node);
         *value += (1.0 / aged - *value) * share;
@@ -131,16 +132,19 @@ impl OwnTable {
     /// The function that gives a destination's values here and at a peer, on one scale.
     #[inline]
     pub fn beside(&self, peer: &Predictabilities) -> impl Fn(NodeId) -> (f64, f64) {
-        let own = &self.table;
-        let (own_left, peer_left) = if own.era == peer.era { (1.0, 1.0) } else { self.across_eras(peer.era) };
+        // Nearly always the values lie side by side as they are.
+        let (here, there) = (self.table.nodes.plain_values(), peer.nodes.plain_values());
+        let alike = if self.table.era == peer.era { here.len().min(there.len()) } else { 0 };
+        let (here, there) = (&here[..alike], &there[..alike]);
         #[inline(always)]
-        move |destination| (own.nodes.of(destination) * own_left, peer.nodes.of(destination) * peer_left)
+        move |node| if node.index() < alike { (here[node.index()], there[node.index()]) } else { self.find(node, peer) }
     }
 
-    /// What is left of this table's values, and of those of another era, in the later of the two.
-    #[cold]
-    fn across_eras(&self, other: Time) -> (f64, f64) {
-        let era = self.table.era.max(other);
-        (self.ageing.over(era - self.table.era), self.ageing.over(era - other))
+    /// A node's values here and at a peer, in the later of their eras.
+    #[inline(never)]
+    fn find(&self, node: NodeId, peer: &Predictabilities) -> (f64, f64) {
+        let era = self.table.era.max(peer.era);
+        let value = |table: &Predictabilities| table.nodes.of(node) * self.ageing.over(era - table.era);
+        (value(&self.table), value(peer))
     }
 }

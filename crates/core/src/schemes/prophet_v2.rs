@@ -110,6 +110,7 @@ impl Estimator for ProphetV2 {
         let own = &meeting.own.knowledge.own;
         let values = own.beside(meeting.summary.unwrap_or(&own.table));
         let copies_on_tie = self.copies_on_tie && meeting.summary.is_some();
+        #[inline(always)]
         move |copy| {
             let (here, at_peer) = values(copy.destination);
             Ok((at_peer > here || (copies_on_tie && at_peer == here), -at_peer))

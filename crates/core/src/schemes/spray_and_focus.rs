@@ -68,6 +68,7 @@ impl Knowledge for Timers {
     }
 
     fn on_contact_start(&mut self, peer: NodeId, now: Time) -> Outcome<Revised> {
+        self.sightings.prefetch();
         *self.sightings.entry(peer) = LastSeen(now);
         Ok(Revised::Destination(peer))
     }

@@ -253,7 +253,7 @@ fn memory_follows_what_nodes_know() {
 
 #[test]
 fn a_run_that_outgrows_its_memory_says_so() {
-    // Each node hears of all those before it, which takes 1.6 GB.
+    // Each node hears of all those before it, which takes 1.6 GB, or half that under MaxProp.
     let pairs: Vec<_> = (0..20_000).map(|node| (node, node + 1)).collect();
     for scheme in ["prophet", "maxprop"] {
         let output = run_within(300, scheme, &pairs);

@@ -9,6 +9,7 @@ use std::cmp::Ordering;
 
 use super::Drover;
 use super::meetings::Meetings;
+use crate::collections::prefetch;
 use crate::scheme::prelude::*;
 
 /// The wait of a node that has no news, in seconds.
@@ -107,6 +108,9 @@ impl Waits {
 
     /// Ages the news.
     pub fn move_to(&mut self, now: Time) {
+        // Hearing the peer comes next.
+        prefetch(&self.seconds);
+        prefetch(&self.destinations);
         let passed = seconds(now - std::mem::replace(&mut self.as_of, now));
         if passed > 0.0 {
             self.seconds.iter_mut().for_each(|wait| *wait += passed);

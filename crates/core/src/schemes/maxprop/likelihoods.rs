@@ -5,7 +5,7 @@ use std::mem::replace;
 use wide::i32x8;
 
 use super::rows::{RowId, RowPool, Step};
-use crate::collections::members;
+use crate::collections::{members, prefetch};
 use crate::scheme::prelude::*;
 use crate::schemes::node_table::NodeTable;
 
@@ -42,18 +42,21 @@ impl Likelihoods {
     /// The paper's incremental averaging: add to the peer's likelihood, then make all sum to one again.
     pub fn count_meeting(&mut self, node: NodeId, peer: NodeId, weight: f64, most_peers: usize) {
         self.heard.entry(peer);
-        let (id, mut rows) = (self.heard.entry(node), self.pool.lock());
-        let old = &rows[*id].steps;
+        let (id, mut rows) = (*self.heard.entry(node), self.pool.lock());
+        let old = &rows[id].steps;
+        prefetch(old);
+        self.heard.prefetch();
         let total = weight + old.iter().map(|step| step.likelihood).sum::<f64>();
         let before = old.iter().find(|step| { step.peer } == peer).map(|step| step.likelihood);
-        let mut steps = Vec::with_capacity(most_peers.min(old.len() + usize::from(before.is_none())));
-        let others = old.iter().filter(|step| { step.peer } != peer).take(most_peers - 1);
+        let count = most_peers.min(old.len() + usize::from(before.is_none()));
+        let mut steps = rows.room_for_steps(count);
+        let others = rows[id].steps.iter().filter(|step| { step.peer } != peer).take(most_peers - 1);
         steps.extend(others.map(|step| Step { likelihood: step.likelihood / total, ..*step }));
         let likelihood = (before.unwrap_or(0.0) + weight) / total;
         steps.insert(steps.partition_point(|step| step.likelihood > likelihood), Step { peer, likelihood });
-        let meetings = rows.meetings(*id) + 1;
-        rows.release(*id);
-        *id = rows.add(node, meetings, steps);
+        let meetings = rows.meetings(id) + 1;
+        *self.heard.entry(node) = rows.add(node, meetings, steps);
+        rows.release(id);
     }
 
     pub fn take_newer(&mut self, theirs: &Self, node: NodeId) -> Outcome<()> {

@@ -1,17 +1,18 @@
 //! The cheapest paths from one node, where a step costs the likelihood that its meeting does not come next.
 
 use std::cell::RefCell;
-use std::hint::black_box;
 
 use wide::f64x4;
 
 use super::likelihoods::Likelihoods;
 use super::rows::{LIKELIEST, Row, Step};
 use crate::NodeId;
-use crate::collections::members;
+use crate::collections::{members, prefetch, prefetch_one};
 
 /// How far the horizon moves at a time.
 const STRIDE: f64 = 0.25;
+/// How many turns before its own a row is fetched.
+const AHEAD: usize = 6;
 
 /// A search that goes only as far as the questions asked of it need.
 ///
@@ -116,9 +117,9 @@ impl PathSearch {
         let (heard, rows) = (&likelihoods.heard, &*likelihoods.pool.lock());
         let (horizon, row_at) = (cost.min(self.horizon + STRIDE), |place: u32| &rows[heard.values[place as usize]]);
         let place_of = |peer| heard.place(peer).expect("every peer has a place");
-        match heard.is_plain() {
-            true => self.widen_to(horizon, goal, row_at, NodeId::index),
-            false => self.widen_to(horizon, goal, row_at, place_of),
+        match heard.plain_values() {
+            [] => self.widen_to(horizon, goal, row_at, place_of),
+            _ => self.widen_to(horizon, goal, row_at, NodeId::index),
         }
     }
 
@@ -139,14 +140,15 @@ impl PathSearch {
         };
         let mut due = Vec::with_capacity(256);
         due.extend(self.waiting.extract_if(.., |(_, least)| *least <= horizon).map(|(place, _)| place));
-        // Most rows are not in the cache. Reading a little of each first has them fetched together.
-        for from in &due {
-            black_box(row_at(*from).unlikely().iter().step_by(5).fold(0, |all, step| all ^ step.peer.0));
+        // In a crowd, most rows are not in the cache.
+        due.iter().for_each(|from| prefetch_one(row_at(*from)));
+        due.iter().take(AHEAD).for_each(|from| prefetch(row_at(*from).unlikely()));
+        for (turn, from) in due.iter().enumerate() {
+            due.get(turn + AHEAD).into_iter().for_each(|later| prefetch(row_at(*later).unlikely()));
+            let start = costs[*from as usize];
+            row_at(*from).unlikely().iter().for_each(|step| _ = take(costs, is_open, start, step));
         }
-        for from in due.drain(..) {
-            let start = costs[from as usize];
-            row_at(from).unlikely().iter().for_each(|step| _ = take(costs, is_open, start, step));
-        }
+        due.clear();
 
         let horizon = goal(costs).min(horizon);
         let passed = std::mem::replace(&mut self.horizon, horizon);
@@ -154,11 +156,12 @@ impl PathSearch {
             if *is_open {
                 let between;
                 (between, *is_open) = sift(block, passed, horizon);
-                due.extend(members(number, between));
+                due.extend(members(number, between).inspect(|place| prefetch_one(row_at(*place))));
             }
         }
-        black_box(due.iter().fold(0, |all, from| all ^ row_at(*from).steps.len()));
-        while let Some(from) = due.pop() {
+        let mut turn = 0;
+        while let Some(&from) = due.get(turn) {
+            turn += 1;
             let (row, start) = (row_at(from), costs[from as usize]);
             let mut follow = |step: &Step| match take(costs, is_open, start, step) {
                 (place, cost, before) if cost <= horizon && cost < before => due.push(place),

@@ -1,10 +1,12 @@
 //! The rows that nodes pass on. A row never changes once made, so all that have heard it share it.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::Index;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::NodeId;
+use crate::collections::{prefetch, prefetch_one};
 
 /// How many of a row's steps lie ready. Likelihoods fall so fast that a search seldom needs the rest.
 pub(super) const LIKELIEST: usize = 4;
@@ -58,14 +60,24 @@ pub(super) struct Rows {
     rows: Vec<Row>,
     /// Apart from the rows, as hearing a peer needs only these.
     counts: Vec<Counts>,
-    vacant: Vec<RowId>,
+    vacant: VecDeque<RowId>,
 }
 
 impl Rows {
+    /// Room for the next row's steps. It is that of a row that has gone, and the next such is fetched meanwhile.
+    pub fn room_for_steps(&mut self, count: usize) -> Vec<Step> {
+        self.vacant.get(2).into_iter().for_each(|later| prefetch_one(&self[*later]));
+        self.vacant.get(1).into_iter().for_each(|next| prefetch(&self[*next].steps));
+        let old = self.vacant.front().map(|id| std::mem::take(&mut self.rows[id.0 as usize].steps));
+        let mut steps = old.filter(|old| old.len() == count).map_or_else(|| Vec::with_capacity(count), Vec::from);
+        steps.clear();
+        steps
+    }
+
     /// Adds a row with one holder.
     pub fn add(&mut self, owner: NodeId, meetings: u64, steps: Vec<Step>) -> RowId {
         let (row, counts) = (Row::new(owner, steps), Counts { meetings, holders: 1 });
-        let Some(id) = self.vacant.pop() else {
+        let Some(id) = self.vacant.pop_front() else {
             self.rows.push(row);
             self.counts.push(counts);
             return RowId(self.rows.len() as u32 - 1);
@@ -90,7 +102,7 @@ impl Rows {
         let counts = &mut self.counts[id.0 as usize];
         counts.holders -= u32::from(id != RowId::default());
         if counts.holders == 0 {
-            self.vacant.push(id);
+            self.vacant.push_back(id);
         }
     }
 }
@@ -115,7 +127,7 @@ impl RowPool {
         thread_local!(static POOL: RefCell<Weak<Mutex<Rows>>> = const { RefCell::new(Weak::new()) });
         Self(POOL.with_borrow_mut(|shared| {
             shared.upgrade().unwrap_or_else(|| {
-                let mut rows = Rows { rows: Vec::new(), counts: Vec::new(), vacant: Vec::new() };
+                let mut rows = Rows { rows: Vec::new(), counts: Vec::new(), vacant: VecDeque::new() };
                 rows.add(NodeId(0), 0, Vec::new());
                 let pool = Arc::new(Mutex::new(rows));
                 *shared = Arc::downgrade(&pool);
