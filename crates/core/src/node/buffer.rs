@@ -179,7 +179,13 @@ impl Buffer {
         slots_in(self.labels.holding(message) & self.occupied).find(|slot| self.labels.message_in(*slot) == message)
     }
 
-    /// The same, and quicker if it is the `likely` one.
+    /// The same, for a message that a large buffer holds.
+    #[inline]
+    pub(super) fn slot_of_held(&self, message: MessageId) -> Slot {
+        self.slots[message.index()]
+    }
+
+    /// The same as [`slot_of`](Self::slot_of), and quicker if it is the `likely` one.
     #[inline]
     pub(super) fn slot_of_likely(&self, message: MessageId, likely: Slot) -> Option<Slot> {
         let is_there = self.occupied.unbounded_shr(likely) & 1 == 1 && self.labels.message_in(likely) == message;

@@ -4,7 +4,7 @@
 use wide::u8x16;
 
 use super::buffer::Slot;
-use crate::collections::{BitSet, members};
+use crate::collections::{BitSet, members, prefetch_one};
 use crate::{MessageId, NodeId};
 
 /// How many slots a [`SlotSet`] has room for.
@@ -72,11 +72,13 @@ impl Labels {
         self.message_in[slot as usize % FEW]
     }
 
-    /// See [`fetch`](super::fetch).
+    /// As far as a buffer of the usual size has them.
     #[inline]
-    pub fn fetch(&self) -> u64 {
-        u64::from(self.message_in[0].0 ^ self.message_in[16].0)
-            ^ u64::from(self.messages.0[0][0] ^ self.destinations.0[0][0])
+    pub fn prefetch(&self) {
+        prefetch_one(&self.messages);
+        prefetch_one(&self.destinations);
+        prefetch_one(&self.message_in[0]);
+        prefetch_one(&self.message_in[16]);
     }
 
     /// Those of some slots whose messages are in a set. This answer is exact.

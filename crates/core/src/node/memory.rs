@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Change, Journal, List, Node};
 use crate::scheme::Memory;
-use crate::{MessageId, Span, Time};
+use crate::{MessageId, Time};
 
 /// When each message under [`Memory::Received`] was received.
 #[derive(Clone, Debug, Default)]
@@ -17,11 +17,6 @@ pub(super) struct Lapses {
 }
 
 impl Lapses {
-    pub fn start(&mut self, message: MessageId, received: Time) {
-        self.received.insert(message, received);
-        self.queue.push_back((received, message));
-    }
-
     pub fn received(&self, message: MessageId) -> Option<Time> {
         self.received.get(&message).copied()
     }
@@ -36,21 +31,30 @@ impl Lapses {
 
 impl Node {
     /// Lets time pass. Call it before the node's lists are read.
-    #[inline(always)]
+    #[inline]
     pub fn advance(&mut self, now: Time, journal: &mut impl Journal) {
-        if self.has_extras
-            && let Memory::Received(span) = self.traits.memory
-            && self.lapses.queue.front().is_some_and(|(received, _)| *received + span <= now)
-        {
-            self.lapse_all_due(span, now, journal);
+        if self.next_lapse <= now {
+            self.lapse_all_due(now, journal);
         }
     }
 
-    fn lapse_all_due(&mut self, span: Span, now: Time, journal: &mut impl Journal) {
+    #[inline(never)]
+    fn lapse_all_due(&mut self, now: Time, journal: &mut impl Journal) {
+        let Memory::Received(span) = self.traits.memory else { return };
         while let Some((received, message)) = self.lapses.queue.pop_front_if(|(received, _)| *received + span <= now) {
             if self.lapses.received(message) == Some(received) {
                 self.lapse(message, journal);
             }
+        }
+        self.next_lapse = self.lapses.queue.front().map_or(Time::NEVER, |(received, _)| *received + span);
+    }
+
+    /// Starts the time for which a message is remembered, under [`Memory::Received`]. They come earliest first.
+    pub(super) fn start_lapsing(&mut self, message: MessageId, received: Time) {
+        if let Memory::Received(span) = self.traits.memory {
+            self.lapses.received.insert(message, received);
+            self.lapses.queue.push_back((received, message));
+            self.next_lapse = self.next_lapse.min(received + span);
         }
     }
 
@@ -65,7 +69,7 @@ impl Node {
     /// Notes a copy that came from another node, under [`Memory::Received`].
     pub(super) fn remember_receiving(&mut self, message: MessageId, now: Time, journal: &mut impl Journal) {
         self.advance(now, journal);
-        self.lapses.start(message, now);
+        self.start_lapsing(message, now);
         self.lists.insert(List::Remembered, message);
         journal.record(Change::Listed(List::Remembered, message, now));
     }

@@ -23,7 +23,6 @@ mod drop_queue;
 mod events;
 mod exchange;
 mod extras;
-mod fetch;
 mod journal;
 mod labels;
 mod link;
@@ -32,6 +31,7 @@ mod memory;
 mod news;
 mod outgoing;
 mod partials;
+mod prefetch;
 mod rest;
 mod room;
 pub(crate) mod router;
@@ -46,8 +46,6 @@ mod word;
 
 use std::any::Any;
 use std::cell::Cell;
-
-use smallvec::SmallVec;
 
 pub use buffer::Buffer;
 pub use contacts::{NewLink, SummaryCopy};
@@ -122,13 +120,15 @@ pub struct Node {
     /// Whether the scheme shields copies or has its own drop order.
     has_drop_rules: bool,
     next_serial: u64,
+    /// When its memory next loses a message, or may.
+    next_lapse: Time,
     /// Kept if the scheme has sources take turns.
     turns: Option<Box<Turns>>,
     router: Box<dyn Router>,
     /// Up and down: one that is down waits to be used again.
     links: Vec<LinkEnd>,
     /// For each link as far as the last that is up: its peer, if it is up.
-    link_peers: SmallVec<[NodeId; 4]>,
+    link_peers: Vec<NodeId>,
     /// The [bits](peer_bit) of their peers.
     linked_bits: u32,
     /// Where the copy that was last chosen probably is.
@@ -159,11 +159,12 @@ impl Node {
             spent: BitSet::new(),
             lapses: Lapses::default(),
             links: Vec::new(),
-            link_peers: SmallVec::new(),
+            link_peers: Vec::new(),
             linked_bits: 0,
             offered: Cell::new(0),
             addressees: Vec::new(),
             next_serial: 0,
+            next_lapse: Time::NEVER,
             tidies_with,
             first_pass_peers: tidies_with,
             traits,

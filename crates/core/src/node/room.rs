@@ -69,10 +69,10 @@ impl Holdings {
     /// The function that tells which copies may not be dropped.
     #[inline(always)]
     fn stays(&self, scheme: &impl Estimator, wanted: RoomWanted, now: Time) -> impl Fn(&StoredCopy) -> bool {
-        let shield = scheme.shield(wanted.need, now);
+        let (shield, sends) = (scheme.shield(wanted.need, now), !self.outgoing.is_empty());
         move |copy| {
             let is_shielded = (copy.priority == wanted.priority) & shield.as_ref().is_some_and(|shields| shields(copy));
-            is_shielded | (copy.priority > wanted.priority) | self.is_sending(copy.message)
+            is_shielded | (copy.priority > wanted.priority) | (sends && self.is_sending(copy.message))
         }
     }
 
@@ -111,8 +111,8 @@ impl Holdings {
     pub(super) fn room_for(&self, scheme: &impl Estimator, wanted: RoomWanted, now: Time) -> Bytes {
         let (buffer, stays) = (&self.buffer, self.stays(scheme, wanted, now));
         if !buffer.is_large() {
-            let copies = slots_in(buffer.occupied).map(|slot| buffer.copy(slot));
-            return self.room_beside(Bytes(copies.map(|copy| copy.size.0 * u64::from(stays(copy))).sum()));
+            let mut loose = slots_in(buffer.occupied).filter(|slot| !stays(buffer.copy(*slot)));
+            return self.take_until_room(wanted.size, || loose.next());
         }
         if scheme.shield(wanted.need, now).is_none() {
             let higher = Priority::ALL[wanted.priority.index() + 1..].iter().map(|higher| buffer.used_by(*higher));

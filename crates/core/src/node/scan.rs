@@ -27,12 +27,31 @@ pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
     let may_judge_twice = scheme.scope() == Scope::Peer || scheme.shield(Need::Creation, decision.at.now).is_none();
     let mut answers = Answers { scheme, last: None };
     if may_judge_twice && decision.node.has_one_precedence() {
-        let Some((slot, verdict)) = favourite(decision, slots(), scheme, |it| answers.get(it, &mut judge), &mut note)?
-        else {
-            return Ok(None);
-        };
-        if let Sendable::Yes(relay) = decision.fit_relay(hindrance, scheme, slot, verdict) {
+        let mut wants_any = false;
+        let found = favourite::<S>(
+            decision,
+            slots(),
+            #[inline(always)]
+            |slot| {
+                let copy = decision.copy(slot);
+                if copy.destination == decision.link.peer {
+                    note(slot, true);
+                    return Ok(None);
+                }
+                let (verdict, rank) = answers.get(copy, &mut judge)?;
+                let is_wanted = decision.action(scheme, copy, verdict) != Action::Skip;
+                note(slot, !is_wanted);
+                wants_any |= is_wanted;
+                Ok(Some((is_wanted, (verdict, rank))))
+            },
+        )?;
+        if let Some((slot, verdict)) = found
+            && let Sendable::Yes(relay) = decision.fit_relay(hindrance, scheme, slot, verdict)
+        {
             return Ok(Some(relay));
+        }
+        if !wants_any {
+            return Ok(None);
         }
     }
     let (mut best, mut best_standing) = (None, Standing::LAST);
@@ -60,43 +79,44 @@ pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
     Ok(best)
 }
 
-/// The first by rank and place of those that the rule wants relayed.
+/// The first by rank and place of those that the rule wants relayed, leaving out any whose rank is infinity or no number.
+/// `ask` tells whether it wants a copy, and the estimator's answer, unless the copy is not for the scheme to judge.
 #[inline(always)]
 fn favourite<S: Rule>(
     decision: &Decision,
     slots: impl Iterator<Item = Slot>,
-    scheme: &S,
-    mut judge: impl FnMut(&StoredCopy) -> Outcome<Answer<S>>,
-    mut note: impl FnMut(Slot, bool),
+    mut ask: impl FnMut(Slot) -> Outcome<Option<(bool, Answer<S>)>>,
 ) -> Outcome<Option<(Slot, S::Verdict)>> {
     const NONE: Slot = Slot::MAX;
     let by_arrival = decision.node.options.order == SendOrder::Arrival;
-    let takes_first = !S::Rank::VARIES && by_arrival;
-    let (mut best, mut best_verdict, mut best_key) = (NONE, S::Verdict::ALL[0], u64::MAX);
+    let place = |slot| decision.place(decision.copy(slot));
+    let (mut best, mut best_verdict, mut best_rank, mut best_place) =
+        (NONE, S::Verdict::ALL[0], f64::INFINITY, u64::MAX);
     for slot in slots {
-        let copy = decision.copy(slot);
-        if copy.destination == decision.link.peer {
-            note(slot, true);
-            continue;
-        }
-        let (verdict, rank) = judge(copy)?;
-        let is_wanted = decision.action(scheme, copy, verdict) != Action::Skip;
-        note(slot, !is_wanted);
-        if takes_first {
-            match is_wanted {
-                true => return Ok(Some((slot, verdict))),
-                false => continue,
+        let Some((is_wanted, (verdict, rank))) = ask(slot)? else { continue };
+        let unwanted = u64::from(!is_wanted).wrapping_neg();
+        let is_better = if S::Rank::VARIES {
+            // All ones is not a number, so it is neither lower nor equal.
+            let rank = f64::from_bits(rank.number().to_bits() | unwanted);
+            if !by_arrival && rank == best_rank {
+                best != NONE && place(slot) < place(best)
+            } else {
+                let is_lower = rank < best_rank;
+                best_rank = if is_lower { rank } else { best_rank };
+                is_lower
             }
-        }
-        let key =
-            if S::Rank::VARIES { rank.key() } else { decision.place(copy) } | u64::from(!is_wanted).wrapping_neg();
-        let mut is_better = key < best_key;
-        if S::Rank::VARIES && !by_arrival && (key == best_key) & (key != u64::MAX) {
-            is_better = decision.place(copy) < decision.place(decision.copy(best));
-        }
+        } else if !by_arrival {
+            let place = place(slot) | unwanted;
+            let is_lower = place < best_place;
+            best_place = best_place.min(place);
+            is_lower
+        } else if is_wanted {
+            return Ok(Some((slot, verdict)));
+        } else {
+            continue;
+        };
         best = select_unpredictable(is_better, slot, best);
         best_verdict = select_unpredictable(is_better, verdict, best_verdict);
-        best_key = select_unpredictable(is_better, key, best_key);
     }
     Ok((best != NONE).then_some((best, best_verdict)))
 }

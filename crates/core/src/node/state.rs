@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Context, Journal, List, Node, Offer};
-use crate::scheme::{Memory, Outcome, Table};
+use crate::scheme::{Outcome, Table};
 use crate::{MessageId, StoredCopy, Time};
 
 /// A node at rest, by its own handles and clock. Links and what was on its way in are not part of it.
@@ -16,7 +16,7 @@ pub struct NodeState {
     /// The copies.
     pub copies: BTreeMap<MessageId, StoredCopy>,
     /// For each list that is not empty, other than held and incoming: its messages, and when each joined it.
-    /// [`Node::save`] knows that time only where it matters, under [`Memory::Received`], and otherwise gives zero.
+    /// [`Node::save`] knows that time only where it matters, under [`Memory::Received`](crate::scheme::Memory::Received), and otherwise gives zero.
     pub lists: BTreeMap<List, BTreeMap<MessageId, Time>>,
     /// The transfers that were started and not settled.
     pub sending: BTreeMap<MessageId, Offer>,
@@ -82,7 +82,7 @@ impl Node {
         self.restore_from(&state.knowledge, copies, listed, sending, at, journal)
     }
 
-    /// The same from the state's pieces, which takes far less memory. Under [`Memory::Received`], the members of
+    /// The same from the state's pieces, which takes far less memory. Under [`Memory::Received`](crate::scheme::Memory::Received), the members of
     /// [`List::Remembered`] must come earliest first.
     pub fn restore_from(
         &mut self,
@@ -100,8 +100,8 @@ impl Node {
         }
         for (list, since, message) in listed {
             self.lists.insert(list, message);
-            if list == List::Remembered && matches!(self.traits.memory, Memory::Received(_)) {
-                self.lapses.start(message, since);
+            if list == List::Remembered {
+                self.start_lapsing(message, since);
             }
         }
         for offer in sending {

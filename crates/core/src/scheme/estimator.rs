@@ -30,6 +30,11 @@ pub trait Rank: Copy {
 
     /// A number that sorts as the rank does.
     fn key(self) -> u64;
+
+    /// The rank itself, if it is a number, which is quicker to compare.
+    fn number(self) -> f64 {
+        f64::NAN
+    }
 }
 
 /// The rank of a scheme that ranks all copies alike, which leaves them in order of arrival.
@@ -53,6 +58,11 @@ impl Rank for f64 {
         // Adding zero makes -0.0 tie with 0.0.
         let bits = (self + 0.0).to_bits();
         if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
+    }
+
+    #[inline]
+    fn number(self) -> f64 {
+        self
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use muletrain_core::collections::prefetch_one;
 use muletrain_core::node::{LinkId, Node, Peer, peer_bit};
 use muletrain_core::{LinkChange, LinkEvent, MessageId, NodeId, RadioId, Rate, Time};
 
@@ -306,12 +307,13 @@ impl OpenLinks {
             .map(|attached| attached.key)
     }
 
-    /// See [`Node::fetch_contents`].
+    /// See [`Node::prefetch_contents`].
     #[inline]
-    pub fn fetch(&self, node: NodeId) -> u64 {
+    pub fn prefetch(&self, node: NodeId) {
         let own = &self.by_node[node.index()];
-        let port = self.ports.get(own.radios.start as usize).map_or(0, |port| port.kind.0.into());
-        port ^ own.rows.first().map_or(0, |link| link.key.0) ^ self.radios[own.sole_radio as usize].0
+        self.ports.get(own.radios.start as usize).inspect(|port| prefetch_one(*port));
+        own.rows.first().inspect(|link| prefetch_one(*link));
+        prefetch_one(&self.radios[own.sole_radio as usize]);
     }
 
     /// The key that the next link to come up will have.

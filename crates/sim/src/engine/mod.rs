@@ -297,7 +297,7 @@ impl<'r, 'o> Engine<'r, 'o> {
                     if event.change == LinkChange::Down { &mut ending } else { &mut starting }.push(event);
                 }
                 if self.nodes.len() > NODES_IN_CACHE {
-                    self.fetch_ends(links.newly_read());
+                    self.prefetch_ends(links.newly_read());
                 }
                 if has_contacts || !ending.is_empty() {
                     referee.end_contacts(self, &mut ending)?;

@@ -1,8 +1,7 @@
 //! The stream of links, read some way ahead. Reading many events in a row is much quicker than one at each instant.
 
-use std::hint::black_box;
-
-use muletrain_core::{LinkEvent, NodeId, Time};
+use muletrain_core::collections::prefetch_one;
+use muletrain_core::{LinkEvent, Time};
 
 use super::Engine;
 
@@ -54,12 +53,17 @@ impl<'a> UpcomingLinks<'a> {
 }
 
 impl Engine<'_, '_> {
-    /// Brings the nodes that some events will touch into the processor's cache, all at once.
+    /// Asks for the nodes that some events will touch, all at once.
     #[inline(never)]
-    pub(super) fn fetch_ends(&self, events: &[LinkEvent]) {
+    pub(super) fn prefetch_ends(&self, events: &[LinkEvent]) {
         let ends = || events.iter().flat_map(|event| [event.a, event.b]).filter(|end| end.index() < self.nodes.len());
-        let links = |end: NodeId| &self.links.by_node[end.index()];
-        black_box(ends().fold(0, |all, end| all ^ links(end).found_woken ^ self.nodes[end.index()].fetch_fields()));
-        black_box(ends().fold(0, |all, end| all ^ self.links.fetch(end) ^ self.nodes[end.index()].fetch_contents()));
+        for end in ends() {
+            prefetch_one(&self.links.by_node[end.index()]);
+            self.nodes[end.index()].prefetch_fields();
+        }
+        for end in ends() {
+            self.links.prefetch(end);
+            self.nodes[end.index()].prefetch_contents();
+        }
     }
 }

@@ -73,8 +73,10 @@ impl Lanes {
             self.doubtful.clear();
             if (1..=LONGEST_SCAN).contains(&self.inbox.messages.len()) {
                 let (buffer, mut slots) = (decision.node.buffer(), [0; LONGEST_SCAN]);
-                let held = self.inbox.messages.iter().filter_map(|message| buffer.slot_of(*message));
-                let count = held.zip(&mut slots).map(|(slot, place)| *place = slot).count();
+                let count = self.inbox.messages.len();
+                for (slot, message) in slots.iter_mut().zip(&self.inbox.messages) {
+                    *slot = buffer.slot_of_held(*message);
+                }
                 if decision.node.goes_by_rank_and_arrival() {
                     slots[..count].sort_unstable();
                 }
