@@ -83,7 +83,7 @@ impl Lists {
     }
 
     /// Whether a message is in a list.
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, list: List, message: MessageId) -> bool {
         self.apart(list) == Some(message) || self.set(list).contains(message.0)
     }

@@ -48,10 +48,15 @@ impl Table {
     }
 
     /// The table as it is sent at `now`.
-    pub fn to_wire(&self, now: Time, mut name_of: impl FnMut(NodeId) -> String) -> WireTable {
-        let mut names = Vec::new();
-        let mut positions = FxHashMap::default();
-        let mut translate = |cell: &Cell| match *cell {
+    pub fn to_wire(&self, now: Time, name_of: impl FnMut(NodeId) -> String) -> WireTable {
+        self.clone().into_wire(now, name_of)
+    }
+
+    /// The same, in this table's own memory.
+    pub fn into_wire(self, now: Time, mut name_of: impl FnMut(NodeId) -> String) -> WireTable {
+        let mut names = Vec::with_capacity(self.0.len());
+        let mut positions = FxHashMap::with_capacity_and_hasher(self.0.len(), Default::default());
+        let mut translate = |cell: Cell| match cell {
             Cell::Node(node) => WireCell::Name(*positions.entry(node).or_insert_with(|| {
                 names.push(name_of(node));
                 names.len() as u32 - 1
@@ -59,7 +64,7 @@ impl Table {
             Cell::Time(time) => WireCell::Age(now - time),
             Cell::Number(number) => WireCell::Number(number),
         };
-        let rows = self.0.iter().map(|row| row.iter().map(&mut translate).collect()).collect();
+        let rows = self.0.into_iter().map(|row| row.into_iter().map(&mut translate).collect()).collect();
         WireTable { names, rows }
     }
 }

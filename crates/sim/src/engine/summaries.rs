@@ -69,5 +69,11 @@ pub(super) fn size_of_summary(node: &Node, now: Time) -> Option<usize> {
     if table.0.is_empty() {
         return Some(0);
     }
-    postcard::experimental::serialized_size(&table.to_wire(now, |node| node.0.to_string())).ok()
+    // Counting a name's digits is much quicker than writing them.
+    let mut digits = 0;
+    let nameless = table.into_wire(now, |node| {
+        digits += node.0.max(1).ilog10() as usize + 1;
+        String::new()
+    });
+    Some(postcard::experimental::serialized_size(&nameless).ok()? + digits)
 }
