@@ -55,6 +55,11 @@ pub(super) struct Relay {
 }
 
 impl Relay {
+    /// Any relay of a copy, under a scheme that has no tags.
+    pub(super) fn untagged(slot: Slot) -> Self {
+        Self { slot, kept: None, given: Tag(0) }
+    }
+
     /// The same, with no copy kept.
     pub(super) fn handed_over(self) -> Self {
         Self { kept: None, ..self }
@@ -125,7 +130,7 @@ impl<'a> Decision<'a> {
         self.node.is_sending(copy.message) || self.theirs.has(List::Incoming, copy.message)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn fit_delivery(&self, copy: &StoredCopy) -> Sendable<()> {
         let is_due = copy.destination == self.link.peer && self.node.traits.delivers;
         if !is_due || self.theirs.has(List::Received, copy.message) || self.link.crossed.contains(copy.message.0) {

@@ -6,15 +6,18 @@ use std::collections::BinaryHeap;
 
 use super::Buffer;
 use super::buffer::Slot;
-use crate::scheme::{Outcome, Rank};
+use super::room::RoomWanted;
+use crate::scheme::{Need, Outcome, Rank};
 use crate::{Catalog, Priority, StoredCopy};
 
 type Entry = (Priority, u64, (i64, Slot));
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DropQueue {
-    /// Each copy is in it as it now stands, and perhaps also as it once stood.
+    /// Each copy is in this or the next as it now stands, and perhaps also as it once stood.
     heap: BinaryHeap<Reverse<Entry>>,
+    /// Those that were found to be shielded from relays for good. They may be most, and come first.
+    shielded: BinaryHeap<Reverse<Entry>>,
     /// What was taken out in the last search. It goes back, as the copies may have stayed.
     taken: Vec<Entry>,
     /// The copies that the last search chose.
@@ -58,7 +61,7 @@ impl<R: FnMut(&StoredCopy) -> Outcome<f64>> DropSearch<'_, R> {
     pub fn start(&mut self) -> Outcome<()> {
         let buffer = self.buffer;
         self.queue.was_searched = Some(self.rank.is_some());
-        if buffer.is_ranked && self.queue.heap.len() < 2 * buffer.len() {
+        if buffer.is_ranked && self.queue.heap.len() + self.queue.shielded.len() < 2 * buffer.len() {
             let DropQueue { heap, taken, .. } = &mut *self.queue;
             let is_there = |(.., (_, slot)): &Entry| buffer.occupant(*slot).is_some();
             heap.extend(taken.drain(..).filter(is_there).map(Reverse));
@@ -75,19 +78,37 @@ impl<R: FnMut(&StoredCopy) -> Outcome<f64>> DropSearch<'_, R> {
         }
         self.queue.heap = entries.into();
         self.queue.taken.clear();
+        self.queue.shielded.clear();
         Ok(())
     }
 
-    /// The next copy of at most this priority.
+    /// The next copy of at most the wanted priority. For a relay, it leaves out those of that very priority that it has
+    /// found to be `shielded_for_good`.
     #[inline]
-    pub fn next(&mut self, highest: Priority) -> Outcome<Option<Slot>> {
-        while let Some(&Reverse(entry @ (.., (_, slot)))) = self.queue.heap.peek().filter(|it| it.0.0 <= highest) {
-            self.queue.heap.pop();
-            if self.queue.taken.last() != Some(&entry) && self.entry(slot)? == Some(entry) {
+    pub fn next(
+        &mut self,
+        wanted: RoomWanted,
+        shielded_for_good: impl Fn(&StoredCopy) -> bool,
+    ) -> Outcome<Option<Slot>> {
+        let do_shields_hold = |priority| priority == wanted.priority && wanted.need != Need::Creation;
+        loop {
+            let DropQueue { heap, shielded, .. } = &mut *self.queue;
+            let exposed = shielded.peek().filter(|first| !do_shields_hold(first.0.0));
+            let source = if exposed > heap.peek() { shielded } else { heap };
+            let Some(&Reverse(entry @ (priority, _, (_, slot)))) = source.peek().filter(|it| it.0.0 <= wanted.priority)
+            else {
+                return Ok(None);
+            };
+            source.pop();
+            if self.queue.taken.last() == Some(&entry) || self.entry(slot)? != Some(entry) {
+                continue;
+            }
+            if do_shields_hold(priority) && shielded_for_good(self.buffer.copy(slot)) {
+                self.queue.shielded.push(Reverse(entry));
+            } else {
                 self.queue.taken.push(entry);
                 return Ok(Some(slot));
             }
         }
-        Ok(None)
     }
 }

@@ -138,7 +138,7 @@ impl Node {
     }
 
     /// The first copy that is addressed to the peer and that the peer has not received.
-    #[inline(always)]
+    #[inline]
     pub fn next_delivery(&mut self, link: LinkId, peer: &impl Peer, at: Context) -> Outcome<Option<Offer>> {
         if self.has_addressee(link) { self.best_delivery(link, peer, at) } else { Ok(None) }
     }

@@ -56,7 +56,7 @@ impl LinkEnd {
         self.forget_crossings();
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn count_crossing(&mut self, offer: &Offer, options: &Options, now: Time) {
         self.carried += offer.size;
         if !options.resend {
@@ -85,7 +85,8 @@ impl LinkEnd {
     /// Forgets what it knew of the buffer.
     #[inline]
     pub fn start_afresh(&mut self) {
-        (self.seen, self.shortlist) = Default::default();
+        self.seen = Seen::default();
+        self.shortlist = Shortlist::default();
     }
 
     /// The place of a copy among those of equal rank. No two copies share one.

@@ -67,7 +67,7 @@ impl Holdings {
     }
 
     /// The function that tells which copies may not be dropped.
-    #[inline(always)]
+    #[inline]
     fn stays(&self, scheme: &impl Estimator, wanted: RoomWanted, now: Time) -> impl Fn(&StoredCopy) -> bool {
         let (shield, sends) = (scheme.shield(wanted.need, now), !self.outgoing.is_empty());
         move |copy| {
@@ -150,7 +150,7 @@ impl Holdings {
         search.start()?;
         let mut staying = buffer.used();
         while self.room_beside(staying) < wanted.size
-            && let Some(slot) = search.next(wanted.priority)?
+            && let Some(slot) = search.next(wanted, |copy| scheme.shielded_until(copy) == Some(Time::NEVER))?
         {
             if !stays(buffer.copy(slot)) {
                 staying -= buffer.copy(slot).size;

@@ -8,13 +8,13 @@ use std::hint::select_unpredictable;
 use super::buffer::Slot;
 use super::candidates::{Decision, Hindrance, Relay, Sendable, Standing};
 use crate::scheme::{Action, Estimator, Need, Outcome, Rank, Rule, Scope, SendOrder, Verdict};
-use crate::{NodeId, StoredCopy};
+use crate::{NodeId, StoredCopy, Tag};
 
 type Answer<S> = (<S as Estimator>::Verdict, <S as Estimator>::Rank);
 
 /// The best of some slots whose messages the peer lacks. They come in order if arrival settles ties. `note` is told of each
 /// that is judged whether the rule declines it.
-#[inline(always)]
+#[inline]
 pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
     decision: &Decision,
     hindrance: &mut Hindrance,
@@ -65,6 +65,13 @@ pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
         if !S::Rank::VARIES && decision.standing(copy, 0) >= best_standing {
             continue;
         }
+        // Without tags the room does not depend on the answer, which may be dear.
+        if scheme.scope() == Scope::Copy
+            && scheme.last_tag() == Tag(0)
+            && !decision.can_start(hindrance, &Relay::untagged(slot))
+        {
+            continue;
+        }
         let (verdict, rank) = answers.get(copy, &mut judge)?;
         let wish = decision.wish(scheme, slot, verdict);
         note(slot, wish.is_none());
@@ -81,7 +88,7 @@ pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
 
 /// The first by rank and place of those that the rule wants relayed, leaving out any whose rank is infinity or no number.
 /// `ask` tells whether it wants a copy, and the estimator's answer, unless the copy is not for the scheme to judge.
-#[inline(always)]
+#[inline]
 fn favourite<S: Rule>(
     decision: &Decision,
     slots: impl Iterator<Item = Slot>,

@@ -26,6 +26,7 @@ pub(super) struct Shortlist {
 }
 
 impl Default for Shortlist {
+    #[inline]
     fn default() -> Self {
         Self { crowded_out: Default::default(), to_purge: SlotSet::MAX, to_relay: Cell::new(SlotSet::MAX) }
     }
@@ -73,7 +74,7 @@ impl Shortlist {
 }
 
 /// The best of some slots to relay. Those that must wait for news or for room leave the link's shortlist.
-#[inline(always)]
+#[inline]
 pub(super) fn best_relay<S: Rule>(
     decision: &Decision,
     slots: SlotSet,

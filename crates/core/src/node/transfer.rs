@@ -80,7 +80,7 @@ impl Node {
     }
 
     /// Agrees to take a copy, making room for it and reserving that room; or says why not.
-    #[inline(always)]
+    #[inline]
     pub fn admit(&mut self, offer: &Offer, at: Context, journal: &mut impl Journal) -> Outcome<Result<(), Refusal>> {
         let is_mine = self.is_destination_of(offer, at);
         if self.lists.has(if is_mine { List::Received } else { List::Held }, offer.message)
@@ -160,7 +160,7 @@ impl Node {
     }
 
     /// Gives up on a copy that was admitted, and tells whether it was. What was dropped for it stays dropped.
-    #[inline(always)]
+    #[inline]
     pub fn abandon(&mut self, offer: &Offer, at: Context) -> bool {
         let was_admitted = self.lists.remove(List::Incoming, offer.message);
         if was_admitted && !self.is_destination_of(offer, at) {

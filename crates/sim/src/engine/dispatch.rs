@@ -233,7 +233,7 @@ impl Engine<'_, '_> {
 }
 
 /// The changes of a link's ends together, if both are at rest. Otherwise zero.
-#[inline(always)]
+#[inline]
 fn rest_of([a, b]: [&Node; 2], ids: [LinkId; 2]) -> u64 {
     if a.is_at_rest(ids[0], b.lists()) && b.is_at_rest(ids[1], a.lists()) { a.changes() + b.changes() } else { 0 }
 }

@@ -60,7 +60,7 @@ impl Finishes {
     }
 
     /// Forgets a finish that has yet to come. One in the heap stays until its time.
-    #[inline(always)]
+    #[inline]
     pub fn cancel(&mut self, Seat(seat): Seat) {
         if usize::from(seat) < SEATS {
             self.free_seats |= 1 << seat;
@@ -79,7 +79,7 @@ impl Finishes {
     }
 
     /// Any of the links whose transfers finish now.
-    #[inline(always)]
+    #[inline]
     pub fn pop_due(&mut self, now: Time) -> Option<LinkKey> {
         if self.first_seated() != now {
             self.overflow.peek().filter(|first| first.0.0 == now)?;

@@ -141,7 +141,7 @@ impl Referee for Hosts<'_> {
         if events.is_empty() { Ok(()) } else { self.connect(engine, events) }
     }
 
-    #[inline(always)]
+    #[inline]
     fn start_transfers(&mut self, engine: &mut Engine, is_event: bool) -> Result<(), RunError> {
         let has_news = self.take_woken(engine);
         if self.update == engine.now || (is_event && has_news) {
@@ -467,17 +467,17 @@ impl Peer for RoomyPeer<'_> {
         self.0.accepts(sender, offer, at)
     }
 
-    #[inline(always)]
+    #[inline]
     fn lists(&self) -> &Lists {
         self.0.lists()
     }
 
-    #[inline(always)]
+    #[inline]
     fn summary(&self) -> Option<&dyn Any> {
         self.0.summary()
     }
 
-    #[inline(always)]
+    #[inline]
     fn room_for(&self, size: Bytes, _: Guest, _: Context) -> Bytes {
         size
     }

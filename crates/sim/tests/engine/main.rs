@@ -15,3 +15,4 @@ mod priorities;
 mod random_world;
 mod reference;
 mod rivals;
+mod shields;
