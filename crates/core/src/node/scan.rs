@@ -54,8 +54,21 @@ pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
             return Ok(None);
         }
     }
+    best_that_can_start(decision, hindrance, slots(), scheme, |copy| answers.get(copy, &mut judge), note)
+}
+
+/// The same, by putting every copy to all the tests.
+#[inline]
+fn best_that_can_start<S: Rule>(
+    decision: &Decision,
+    hindrance: &mut Hindrance,
+    slots: impl Iterator<Item = Slot>,
+    scheme: &S,
+    mut judge: impl FnMut(&StoredCopy) -> Outcome<Answer<S>>,
+    mut note: impl FnMut(Slot, bool),
+) -> Outcome<Option<Relay>> {
     let (mut best, mut best_standing) = (None, Standing::LAST);
-    for slot in slots() {
+    for slot in slots {
         let copy = decision.copy(slot);
         if copy.destination == decision.link.peer {
             note(slot, true);
@@ -72,7 +85,7 @@ pub(super) fn best_relay<S: Rule, Slots: Iterator<Item = Slot>>(
         {
             continue;
         }
-        let (verdict, rank) = answers.get(copy, &mut judge)?;
+        let (verdict, rank) = judge(copy)?;
         let wish = decision.wish(scheme, slot, verdict);
         note(slot, wish.is_none());
         if let Some(relay) = wish

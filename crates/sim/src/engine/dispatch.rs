@@ -5,7 +5,8 @@ use muletrain_core::NodeId;
 use muletrain_core::node::{Context, LinkId, Node, Peer};
 use muletrain_core::random::mix;
 
-use super::links::{LinkKey, NEVER_BUSY, NodeLinks, OpenLink, RadioState};
+use super::attached::{NEVER_BUSY, NodeLinks, RadioState};
+use super::links::{LinkKey, OpenLink};
 use super::{Engine, pair};
 use crate::RunError;
 

@@ -1,6 +1,8 @@
 //! The event loop. Within an instant: transfers finish, contacts end, messages expire, contacts start, messages
 //! are created, and idle links start transfers.
 
+mod attached;
+mod contacts;
 mod dispatch;
 mod faults;
 mod finishes;

@@ -4,8 +4,9 @@ use muletrain_core::Time;
 use muletrain_core::node::{Context, Offer};
 
 use super::Engine;
+use super::attached::RadioState;
 use super::finishes::Seat;
-use super::links::{LinkKey, RadioState, Transfer};
+use super::links::{LinkKey, Transfer};
 use crate::{EventKind, RunError};
 
 impl Engine<'_, '_> {
