@@ -88,7 +88,7 @@ fn streets(nodes: u32, side: &str) -> Vec<String> {
     with("streets.toml", &format!("--nodes {nodes} --set map.town.width={side} --set map.town.height={side}"))
 }
 
-/// This takes about a quarter of an hour.
+/// This takes about twelve minutes.
 pub fn metropolis(bench: &Bench) -> Result<()> {
     println!("{HEADING}");
     row(bench, "100,000 nodes for a day", &streets(100_000, "96km"))

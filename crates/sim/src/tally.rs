@@ -255,11 +255,11 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// Ends a message's story, before its copies are removed. `unfinished` is its fate if it still has some.
-    pub fn conclude(&mut self, id: MessageId, message: &Message, has_copies: bool, unfinished: Fate) {
+    /// Ends a message's story, before its copies are removed. `unfinished` is its fate if some node still `holds` one.
+    pub fn conclude(&mut self, id: MessageId, message: &Message, holds: impl Fn(NodeId) -> bool, unfinished: Fate) {
         let (story, counted) = (&self.stories[id.index()], self.counted[id.index()]);
-        let is_held = has_copies || story.is_at_site || story.keeper.is_some();
-        let fate = story.delivery.map_or(if is_held { unfinished } else { Fate::Dropped }, Fate::Delivered);
+        let is_held = || story.is_at_site || story.keeper.is_some() || self.known_to(id).any(holds);
+        let fate = story.delivery.map_or_else(|| if is_held() { unfinished } else { Fate::Dropped }, Fate::Delivered);
         self.sums.counts.underway += u64::from(counted && fate == Fate::Underway);
         if let Some(observer) = &mut self.observers.messages {
             let Story { number, relayed, .. } = *story;

@@ -49,7 +49,7 @@ pub fn ceiling(
         }
         tally.created(ONLY, &message, run.counted.contains(&message.created));
         let fate = send_alone(run, &message, &mut search, &mut window, &mut tally)?;
-        tally.conclude(ONLY, &message, false, fate);
+        tally.conclude(ONLY, &message, |_| false, fate);
     }
     window.finish()?;
     Ok(tally.finish())

@@ -59,8 +59,8 @@ impl Engine<'_, '_> {
 
     /// `unfinished` is the message's fate if it is undelivered and still has copies.
     fn conclude_story(&mut self, id: MessageId, unfinished: Fate) {
-        let has_copies = self.tally.known_to(id).any(|node| self.nodes[node.index()].lists().has(List::Held, id));
-        self.tally.conclude(id, &self.catalog[id], has_copies, unfinished);
+        let holds = |node: NodeId| self.nodes[node.index()].lists().has(List::Held, id);
+        self.tally.conclude(id, &self.catalog[id], holds, unfinished);
     }
 
     /// Aborts a message's transfers, has every node forget it, and frees its handle.

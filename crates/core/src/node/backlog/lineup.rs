@@ -69,7 +69,7 @@ impl Lineup {
     }
 
     /// A lane, for changing.
-    #[inline]
+    #[inline(always)]
     pub fn lane(&mut self, position: usize) -> &mut Lane {
         let lane = &mut self.lanes[position];
         if !std::mem::replace(&mut lane.is_touched, true) {
@@ -79,7 +79,7 @@ impl Lineup {
     }
 
     /// The lane of this name for a copy, and whether it is new.
-    #[inline]
+    #[inline(always)]
     pub fn lane_for(&mut self, name: NodeId, copy: &StoredCopy) -> (&mut Lane, bool) {
         let position = *self.lane_of.get_or_insert_with(name, || self.count);
         let is_new = position == self.count;
