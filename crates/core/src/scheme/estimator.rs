@@ -31,7 +31,7 @@ pub trait Rank: Copy {
     /// A number that sorts as the rank does.
     fn key(self) -> u64;
 
-    /// The rank itself, if it is a number, which is quicker to compare.
+    /// The rank as a number, which is quicker to compare. Without one, copies are judged a second time, by their keys.
     fn number(self) -> f64 {
         f64::NAN
     }
@@ -55,8 +55,8 @@ impl Rank for f64 {
 
     #[inline]
     fn key(self) -> u64 {
-        // Adding zero makes -0.0 tie with 0.0.
-        let bits = (self + 0.0).to_bits();
+        // Adding zero makes -0.0 tie with 0.0. What is no number ties with infinity, whichever sign the processor gave it.
+        let bits = (self + 0.0).min(f64::INFINITY).to_bits();
         if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
     }
 
@@ -233,7 +233,7 @@ pub trait Estimator: Send + Sync + 'static {
     }
 
     /// A time before which a copy, as long as it does not change, is sure to be [shielded](Self::shield) from every relay.
-    /// Saying so changes no result, and makes room quicker to find among thousands of copies.
+    /// Saying so changes no result, and makes room quicker to find.
     fn shielded_until(&self, _copy: &StoredCopy) -> Option<Time> {
         None
     }

@@ -68,3 +68,10 @@ fn a_priority_has_several_names_but_no_number() {
     assert_eq!(Priority::ALL.map(|priority| priority.to_string().parse().ok()), Priority::ALL.map(Some));
     assert!("1".parse::<Priority>().unwrap_err().to_string().contains("write `low`, `normal` or `high`"));
 }
+
+#[test]
+fn ranks_sort_as_numbers_with_what_is_no_number_last() {
+    use muletrain_core::scheme::Rank;
+    assert!([f64::NEG_INFINITY, -1.5, 0.0, 1e-300, f64::INFINITY].map(Rank::key).is_sorted_by(|x, y| x < y));
+    assert_eq!([-0.0, f64::NAN, -f64::NAN].map(Rank::key), [0.0, f64::INFINITY, f64::INFINITY].map(Rank::key));
+}
