@@ -11,9 +11,10 @@ const FEW_NODES: usize = 256;
 const NONE: usize = usize::MAX;
 
 /// Lengthens, sorts and joins sightings. Returns how many were absorbed. Bytes add up,
-/// and rates are weighed by the time that each sighting adds.
+/// and rates are weighed by the time that each sighting adds. Of two that start together, the lower rate counts first.
 pub(super) fn merge(sightings: &mut Vec<ContactRow>, nodes: usize, lengthen: Span, has_rates: bool) -> usize {
-    TimeSort::default().sort(sightings, |sighting| sighting.start, |s| u64::from(s.a) << 32 | u64::from(s.b));
+    let rank = |row: &ContactRow| (u64::from(row.a) << 32 | u64::from(row.b), row.bytes);
+    TimeSort::default().sort(sightings, |sighting| sighting.start, rank);
     let mut table = vec![NONE; if nodes <= FEW_NODES { nodes * nodes } else { 0 }];
     let mut map = FxHashMap::default();
     let mut kept = 0;

@@ -251,3 +251,11 @@ fn a_contact_plan_of_ion_gives_contacts_with_rates_and_says_what_it_leaves() {
         assert!(read(&format!("a contact +0 +5 1 2 5\n{bad}\n")).is_err(), "{bad}");
     }
 }
+
+#[test]
+fn ends_that_report_different_rates_get_the_lower_in_either_order() {
+    for rows in ["0,10,a,b,1Mbps\n0,10,b,a,2Mbps\n", "0,10,b,a,2Mbps\n0,10,a,b,1Mbps\n"] {
+        let (trace, _) = read_with(&format!("start,end,a,b,rate\n{rows}"), options()).unwrap();
+        assert_eq!(Vec::from_iter(trace.rates.unwrap().iter().map(|rate| rate.bits_per_second())), [1_000_000]);
+    }
+}
