@@ -1,7 +1,8 @@
 //! Routes that need not be searched for again.
 //!
-//! Being later makes no arrival earlier. So a route that ties with no other stays the best until its first transfer is
-//! due, and the rest of it is the best from each node on it. A message that keeps to its route costs one search in all.
+//! Being later makes no arrival earlier, and every transfer takes time. So a route that ties with no other stays the best
+//! until its first transfer is due, and the rest of it is the best from each node on it. A message that keeps to its route
+//! costs one search in all.
 
 use std::sync::PoisonError;
 

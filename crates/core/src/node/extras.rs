@@ -7,6 +7,7 @@ use crate::scheme::{Memory, Scope};
 use crate::{MessageId, StoredCopy, Time};
 
 impl Node {
+    /// Each step that `has_extras` guards has its condition here.
     pub(super) fn needs_extras(&self) -> bool {
         let traits = &self.traits;
         traits.spends_tags()

@@ -72,7 +72,8 @@ pub trait Knowledge: Clone + Send + 'static {
         Ok(Revised::Nothing)
     }
 
-    /// Whether to call [`on_summary`](Self::on_summary), which costs a copy of a summary at every contact.
+    /// Whether to call [`on_summary`](Self::on_summary), which costs a copy of a summary at every contact unless
+    /// [an echo is harmless](Self::is_echo_harmless).
     fn learns_from_peers(&self) -> bool {
         false
     }
@@ -83,7 +84,7 @@ pub trait Knowledge: Clone + Send + 'static {
     }
 
     /// Whether a peer with this scheme learns the same from this node's summary after this node has read the peer's, as
-    /// when each only takes what is newer. Saying so changes no result, and spares the copy.
+    /// when each only takes what is newer. If so, the simulator may show it that one, and spare the copy.
     fn is_echo_harmless(&self) -> bool {
         false
     }

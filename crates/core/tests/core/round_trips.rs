@@ -1,6 +1,6 @@
 //! A node's state and its summary, out and back in, for every scheme.
 
-use muletrain_core::node::{List, NodeState, Offer};
+use muletrain_core::node::{List, NodeState, Offer, Peer};
 use muletrain_core::random::stream;
 use muletrain_core::scheme::{Cell, Memory, Table, WireCell, WireTable};
 use muletrain_core::{NodeId, Registry, Span, Time};
@@ -138,4 +138,29 @@ fn drover_keeps_only_the_nearest_of_very_many_destinations() {
     node.hear(NodeId(1), told.get(), stage.now).unwrap();
     let followed = Vec::from_iter(node.export_summary().unwrap().0[2..].iter().map(|row| row[0]));
     assert_eq!(followed, Vec::from_iter((3000 - 1024..3000).map(|id| Cell::Node(NodeId(id)))));
+}
+
+#[test]
+fn a_scheme_that_calls_an_echo_harmless_learns_the_same_from_one() {
+    for_each_scheme(|mut stage| {
+        if !stage.nodes[0].is_echo_harmless() {
+            return;
+        }
+        let mut random = stream(2, "test", 0);
+        for _ in 0..200 {
+            let a = random.random_range(0..NODES);
+            let b = (a + random.random_range(1..NODES)) % NODES;
+            stage.now += Span::SECOND * random.random_range(0..2000);
+            let [mut first, mut second] = [a, b].map(|node| stage.nodes[node].clone());
+            first.link_up(second.id(), true, stage.now).unwrap();
+            second.link_up(first.id(), true, stage.now).unwrap();
+            first.hear(second.id(), second.summary(), stage.now).unwrap();
+            second.hear(first.id(), first.summary(), stage.now).unwrap();
+            let link = stage.connect(a, b);
+            let summaries = [&second, &stage.nodes[b]].map(|node| node.export_summary().unwrap());
+            assert_eq!(summaries[0], summaries[1], "{}", stage.protocol.name());
+            stage.now += Span::SECOND * random.random_range(0..2000);
+            stage.disconnect(link);
+        }
+    });
 }
