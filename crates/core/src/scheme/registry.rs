@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::files::{Loaded, Loader, is_scheme_file};
 use super::{Acks, Learner, Memory, Options, Parameter, Parameters, Rule, Scope, SettingError, Settings, Situation};
@@ -230,6 +230,8 @@ pub struct SchemeInfo {
     file: Option<String>,
     acks: Acks,
     pub(super) build: Arc<Build>,
+    /// Every key of every run's settings is looked up in these.
+    parameters: OnceLock<Arc<[Parameter]>>,
 }
 
 impl SchemeInfo {
@@ -241,8 +243,8 @@ impl SchemeInfo {
         build: impl Fn(&mut Parameters) -> Result<S, SettingError> + Send + Sync + 'static,
     ) -> Self {
         let build = Arc::new(move |parameters: &mut Parameters| Ok(Arc::new(build(parameters)?) as Arc<dyn Blueprint>));
-        let (name, about) = (name.to_owned(), about.to_owned());
-        Self { name, about, fingerprint: String::new(), host: None, family: None, file: None, acks, build }
+        let (name, about, parameters) = (name.to_owned(), about.to_owned(), OnceLock::new());
+        Self { name, about, fingerprint: String::new(), host: None, family: None, file: None, acks, build, parameters }
     }
 
     /// The scheme under the settings that apply to it.
@@ -275,8 +277,13 @@ impl SchemeInfo {
     }
 
     /// Its own parameters, then the options that every scheme has.
-    pub fn parameters(&self) -> Result<Vec<Parameter>, SettingError> {
-        Ok(self.configure(&Settings::new())?.parameters.to_vec())
+    pub fn parameters(&self) -> Result<&[Parameter], SettingError> {
+        if let Some(known) = self.parameters.get() {
+            return Ok(known);
+        }
+        // Not within the cell, where a thread that holds an interpreter's lock could wait for one that needs it.
+        let declared = self.configure(&Settings::new())?.parameters;
+        Ok(self.parameters.get_or_init(|| declared))
     }
 }
 
@@ -364,11 +371,10 @@ impl Registry {
                 Some((name, _)) => self.find(name).map(|one| (vec![one], format!("{}.", one.name)))?,
                 None => (self.known().collect(), String::new()),
             };
-            let mut known = Vec::new();
-            for scheme in &schemes {
-                known.extend(scheme.parameters()?.iter().map(|parameter| format!("{prefix}{}", parameter.name)));
-            }
-            if !known.contains(key) {
+            let declared = schemes.iter().map(|scheme| scheme.parameters()).collect::<Result<Vec<_>, _>>()?;
+            let names = || declared.iter().copied().flatten().map(|parameter| parameter.name.as_str());
+            if !names().any(|name| key.strip_prefix(&prefix) == Some(name)) {
+                let mut known: Vec<_> = names().map(|name| format!("{prefix}{name}")).collect();
                 known.sort();
                 known.dedup();
                 // The paper's φ and α go by their letters' names, so its ω is looked for under that too.

@@ -53,7 +53,7 @@ impl SchemesCommand {
         }
         CommandOutput::new(objects, |out| {
             rows.push(vec!["every scheme".to_owned()]);
-            rows.extend(all.iter().take(1).flat_map(|(_, parameters)| parameters).filter(is_common).map(line));
+            rows.extend(all.iter().take(1).flat_map(|(_, parameters)| *parameters).filter(is_common).map(line));
             show::table(out, 2, &rows)?;
             writeln!(
                 out,

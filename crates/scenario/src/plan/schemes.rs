@@ -125,7 +125,8 @@ impl Scenario {
 fn with_nearest_key(key: &str, cause: SettingError, registry: &Registry) -> SettingError {
     let keys = Scenario::keys();
     let parameters = registry.known().flat_map(|scheme| scheme.parameters().unwrap_or_default());
-    let others: Vec<String> = parameters.map(|p| p.name).chain(registry.known().map(|s| s.name.clone())).collect();
+    let others: Vec<String> =
+        parameters.map(|p| p.name.clone()).chain(registry.known().map(|s| s.name.clone())).collect();
     let first = key.split('.').next().unwrap_or(key);
     match suggest::nearest(first, keys.iter().chain(&others).map(String::as_str)) {
         Some(nearest) if keys.iter().any(|known| known == nearest) => SettingError {
