@@ -86,7 +86,7 @@ impl LinkEnd {
     #[inline]
     pub fn start_afresh(&mut self) {
         self.seen = Seen::default();
-        self.shortlist = Shortlist::default();
+        self.shortlist.list_all();
     }
 
     /// The place of a copy among those of equal rank. No two copies share one.

@@ -33,6 +33,11 @@ impl Default for Shortlist {
 }
 
 impl Shortlist {
+    #[inline]
+    pub fn list_all(&mut self) {
+        (self.crowded_out.get_mut().2, self.to_purge, *self.to_relay.get_mut()) = (0, SlotSet::MAX, SlotSet::MAX);
+    }
+
     /// Takes in the news of both ends. Tells whether the peer may know of deliveries that this node does not.
     #[inline(always)]
     pub fn read_news(&mut self, seen: Seen, labels: &Labels, own: &Lists, peer: &Lists) -> bool {

@@ -1,5 +1,6 @@
 //! Contacts starting and ending.
 
+use muletrain_core::collections::prefetch_one;
 use muletrain_core::node::Peer;
 use muletrain_core::{LinkChange, LinkEvent, NodeId};
 
@@ -11,6 +12,20 @@ use crate::tally::Way;
 use crate::{EventKind, RunError};
 
 impl Engine<'_, '_> {
+    /// Asks for the nodes that some events will touch, all at once.
+    #[inline(never)]
+    pub(super) fn prefetch_ends<'e>(&self, events: impl Iterator<Item = &'e LinkEvent> + Clone) {
+        let ends = || events.clone().flat_map(|event| [event.a, event.b]).filter(|end| end.index() < self.nodes.len());
+        for end in ends() {
+            prefetch_one(&self.links.by_node[end.index()]);
+            self.nodes[end.index()].prefetch_fields();
+        }
+        for end in ends() {
+            self.links.prefetch(end);
+            self.nodes[end.index()].prefetch_contents();
+        }
+    }
+
     /// Ends the contacts that `events` name, oldest first, and empties it.
     #[inline]
     pub(super) fn end_contacts(&mut self, events: &mut Vec<LinkEvent>) -> Result<(), RunError> {

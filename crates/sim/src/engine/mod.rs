@@ -91,7 +91,8 @@ trait Referee {
     /// When the copies of a message go, which is after it is created.
     fn removal(&self, message: &Message) -> Time;
 
-    /// Begins an instant, before transfers finish. Tells whether it has contacts of its own to end or start.
+    /// Begins an instant, before transfers finish. Tells whether it has contacts of its own to end or start. If not,
+    /// the next two are called only when there are events for them.
     #[inline]
     fn begin_instant(&mut self, _: &mut Engine) -> bool {
         false
@@ -294,10 +295,11 @@ impl<'r, 'o> Engine<'r, 'o> {
                 if is_rare {
                     self.finish_uplinks()?;
                 }
-                while let Some(event) = links.take_due(now) {
+                links.take_due(now, |event| {
                     steps += STEPS_OF_A_LINK;
-                    if event.change == LinkChange::Down { &mut ending } else { &mut starting }.push(event);
-                }
+                    let events = if event.change == LinkChange::Down { &mut ending } else { &mut starting };
+                    events.extend_from_slice(std::slice::from_ref(event));
+                });
                 if self.nodes.len() > NODES_IN_CACHE {
                     self.prefetch_ends(links.newly_read());
                 }
