@@ -72,4 +72,15 @@ pub struct Event {
     pub message: Option<u64>,
     /// The kind of radio, if it happens to a link or on one.
     pub radio: Option<RadioId>,
+    /// The copy, if one leaves a buffer or is delivered.
+    pub copy: Option<CopyTrail>,
+}
+
+/// How a copy got where it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CopyTrail {
+    /// When it came.
+    pub arrived: Time,
+    /// How many transfers brought it.
+    pub hops: u32,
 }

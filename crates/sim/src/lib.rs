@@ -24,7 +24,7 @@ pub use battery::{Battery, Gauge};
 pub use bound::{Bound, Limit, Scarcity, bound};
 pub use ceiling::ceiling;
 pub use engine::{HostRules, simulate, simulate_and_measure_room, simulate_hosts};
-pub use event::{Event, EventKind};
+pub use event::{CopyTrail, Event, EventKind};
 pub use fault::{Fault, FaultKind, MessageFault};
 pub use metrics::{Metrics, latency_figures, quantile};
 pub use network::{Network, NodeSpec, Radio, Role};

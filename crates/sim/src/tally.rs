@@ -7,7 +7,7 @@ use muletrain_core::{Bytes, Message, MessageId, NodeId, RadioId, Time};
 
 use crate::engine::listeners::Listeners;
 use crate::metrics::Sums;
-use crate::{Delivery, Event, EventKind, Fate, MessageReport, Metrics, Observers};
+use crate::{CopyTrail, Delivery, Event, EventKind, Fate, MessageReport, Metrics, Observers};
 
 /// What is known of a message within its lifetime.
 #[derive(Debug, Default)]
@@ -36,8 +36,10 @@ pub(crate) struct Tally<'a> {
     pub listeners: Option<Box<Listeners>>,
     /// The copies that have left the buffers of the nodes that keep their messages, until the engine takes them.
     pub kept_removals: Vec<(NodeId, MessageId, Removal)>,
-    /// Whether anyone wants more than the sums. Otherwise a transfer need not touch a story.
+    /// Whether anyone wants events or messages. Otherwise a transfer need not touch a story.
     is_watched: bool,
+    /// Whether anyone follows what enters and leaves buffers.
+    shows_copies: bool,
     stories: Vec<Story>,
     /// For each message, whether it counts in the sums.
     counted: Vec<bool>,
@@ -52,7 +54,8 @@ impl<'a> Tally<'a> {
     pub fn new(now: Time, nodes: usize, observers: Observers<'a>) -> Self {
         Self {
             now,
-            is_watched: observers.events.is_some() || observers.buffers.is_some() || observers.messages.is_some(),
+            is_watched: observers.events.is_some() || observers.messages.is_some(),
+            shows_copies: observers.buffers.is_some(),
             counted: Vec::new(),
             observers,
             listeners: None,
@@ -76,44 +79,41 @@ impl<'a> Tally<'a> {
 
     #[inline]
     pub fn log(&mut self, kind: EventKind, node: NodeId, peer: Option<NodeId>, message: Option<MessageId>) {
-        self.tell(kind, node, peer, message, None);
+        self.tell(Event { peer, ..self.event(kind, node) }, message);
     }
 
     /// Logs what happens to a link, or on one.
     #[inline]
     pub fn log_link(&mut self, kind: EventKind, way: Way, message: Option<MessageId>) {
-        self.tell(kind, way.from, Some(way.to), message, way.radio);
+        self.tell(self.event_on(kind, way), message);
     }
 
     #[inline]
-    fn tell(
-        &mut self,
-        kind: EventKind,
-        node: NodeId,
-        peer: Option<NodeId>,
-        id: Option<MessageId>,
-        radio: Option<RadioId>,
-    ) {
+    fn event(&self, kind: EventKind, node: NodeId) -> Event {
+        Event { time: self.now, kind, node, peer: None, message: None, radio: None, copy: None }
+    }
+
+    #[inline]
+    fn event_on(&self, kind: EventKind, way: Way) -> Event {
+        Event { peer: Some(way.to), radio: way.radio, ..self.event(kind, way.from) }
+    }
+
+    #[inline]
+    fn tell(&mut self, event: Event, id: Option<MessageId>) {
         if self.is_watched {
-            self.pass_on(kind, node, peer, id, radio);
+            self.pass_on(&mut { event }, id);
         }
     }
 
+    /// Gives an event its message's number, and passes it on.
     #[inline(never)]
-    fn pass_on(
-        &mut self,
-        kind: EventKind,
-        node: NodeId,
-        peer: Option<NodeId>,
-        id: Option<MessageId>,
-        radio: Option<RadioId>,
-    ) {
+    fn pass_on(&mut self, event: &mut Event, id: Option<MessageId>) {
         if let Some(listeners) = &mut self.listeners {
-            listeners.hear(kind, node, peer, id);
+            listeners.hear(event.kind, event.node, event.peer, id);
         }
         if let Some(observer) = &mut self.observers.events {
-            let message = id.map(|id| self.stories[id.index()].number);
-            observer(&Event { time: self.now, kind, node, peer, message, radio });
+            event.message = id.map(|id| self.stories[id.index()].number);
+            observer(event);
         }
     }
 
@@ -146,7 +146,7 @@ impl<'a> Tally<'a> {
 
     /// Notes that a node has a message in custody, so that it is not lost with its copies.
     pub fn keep(&mut self, id: MessageId, keeper: NodeId) {
-        (self.stories[id.index()].keeper, self.is_watched) = (Some(keeper), true);
+        (self.stories[id.index()].keeper, self.shows_copies) = (Some(keeper), true);
     }
 
     /// Gives a handle to an attempt at some or all of a kept message.
@@ -166,6 +166,11 @@ impl<'a> Tally<'a> {
     /// Counts an event that leaves no mark on a message's story.
     #[inline]
     pub fn count(&mut self, kind: EventKind, node: NodeId, id: MessageId) {
+        self.count_with(kind, node, id, None);
+    }
+
+    #[inline]
+    fn count_with(&mut self, kind: EventKind, node: NodeId, id: MessageId, copy: Option<CopyTrail>) {
         let (counts, counted) = (&mut self.sums.counts, u64::from(self.counted[id.index()]));
         match kind {
             EventKind::Refused | EventKind::Removed(Removal::Dropped) => counts.dropped += counted,
@@ -174,7 +179,7 @@ impl<'a> Tally<'a> {
             EventKind::Resent => counts.resent += counted,
             _ => {}
         }
-        self.log(kind, node, None, Some(id));
+        self.tell(Event { copy, ..self.event(kind, node) }, Some(id));
     }
 
     #[inline]
@@ -229,7 +234,8 @@ impl<'a> Tally<'a> {
             self.sums.latencies[message.priority.index()].push(self.now - message.created);
             self.sums.hops += u64::from(hops);
         }
-        self.log_link(EventKind::Delivered, way, Some(id));
+        let copy = Some(CopyTrail { arrived: self.now, hops });
+        self.tell(Event { copy, ..self.event_on(EventKind::Delivered, way) }, Some(id));
     }
 
     /// The nodes that hold a message or have it in a list, or once did.
@@ -280,7 +286,7 @@ impl Journal for NodeJournal<'_, '_> {
         let tally = &mut *self.tally;
         match change {
             Change::Stored(copy) => {
-                if tally.is_watched {
+                if tally.shows_copies {
                     tally.show_copy(self.node, copy.message, copy.size, None);
                 }
                 tally.make_known(copy.message, self.node);
@@ -292,14 +298,15 @@ impl Journal for NodeJournal<'_, '_> {
                 }
             }
             Change::Removed(copy, why) => {
-                if tally.is_watched {
+                if tally.shows_copies {
                     tally.show_copy(self.node, copy.message, copy.size, Some(why));
                 }
                 if tally.counted[copy.message.index()] {
                     tally.sums.stays += 1;
                     tally.sums.stayed_micros += (tally.now - copy.arrived).0 as u128;
                 }
-                tally.count(EventKind::Removed(why), self.node, copy.message);
+                let trail = CopyTrail { arrived: copy.arrived, hops: copy.hops };
+                tally.count_with(EventKind::Removed(why), self.node, copy.message, Some(trail));
             }
             _ => {}
         }

@@ -10,8 +10,8 @@ use muletrain_core::scheme::Draft;
 use muletrain_core::{Bytes, Message, NodeId, Span, Time};
 use muletrain_mobility::{Legs, Point};
 use muletrain_sim::{Event, EventKind};
-use rustc_hash::FxHashMap;
 
+use super::paths::CopyPaths;
 use crate::events::Letter;
 use crate::run::ReadyRun;
 
@@ -22,7 +22,8 @@ pub(super) enum ReportEvent {
     Started(ReportedTransfer),
     Aborted(ReportedTransfer),
     Relayed(ReportedTransfer),
-    Delivered(ReportedTransfer, CopyTrail),
+    /// After so many hops.
+    Delivered(ReportedTransfer, u32),
     /// A copy leaves a buffer, after so long if it was ever in it.
     Deleted {
         message: usize,
@@ -39,15 +40,6 @@ pub(super) struct ReportedTransfer {
     pub to: NodeId,
 }
 
-/// How a copy got where it is.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct CopyTrail {
-    arrived: Time,
-    pub hops: u32,
-    /// Its last hop among [`ReportLog::hops`], if paths are kept and it has made one.
-    last_hop: u32,
-}
-
 pub(super) struct ReportLog<'r> {
     pub ready: &'r ReadyRun<'r>,
     pub now: Time,
@@ -61,18 +53,10 @@ pub(super) struct ReportLog<'r> {
     letters: Vec<Cow<'r, Letter>>,
     /// Those that the settings make later, and the answers that are made before any of them.
     to_come: (std::slice::Iter<'r, Letter>, VecDeque<Letter>),
-    /// By [`copy_key`].
-    copies: FxHashMap<u64, CopyTrail>,
-    /// Every hop: the host that it reached, and the hop before it.
-    hops: Option<Vec<(NodeId, u32)>>,
+    /// `None` unless a report needs them.
+    paths: Option<CopyPaths>,
     /// By host, once a place is asked for: its legs from now on, and where the last one ended.
     trajectories: Vec<(Peekable<Legs<'r>>, Option<Point>)>,
-}
-
-/// One number hashes faster than two.
-#[inline]
-fn copy_key(host: NodeId, message: usize) -> u64 {
-    (message as u64) << 32 | u64::from(host.0)
 }
 
 /// A host's name.
@@ -87,9 +71,7 @@ impl Display for Name<'_> {
 impl<'r> ReportLog<'r> {
     pub fn new(ready: &'r ReadyRun, keeps_paths: bool) -> Self {
         let (holders, charges, trajectories) = Default::default();
-        // Copies come and go all the time, which is quickest in a table that is mostly empty.
-        let copies = FxHashMap::with_capacity_and_hasher(4096, Default::default());
-        let (used, hops) = (vec![Bytes::ZERO; ready.setup.hosts.len()], keeps_paths.then(Vec::new));
+        let (used, paths) = (vec![Bytes::ZERO; ready.setup.hosts.len()], keeps_paths.then(CopyPaths::default));
         Self {
             ready,
             now: Time::ZERO,
@@ -98,8 +80,7 @@ impl<'r> ReportLog<'r> {
             charges,
             letters: Vec::new(),
             to_come: (ready.letters.iter(), VecDeque::new()),
-            copies,
-            hops,
+            paths,
             trajectories,
         }
     }
@@ -119,13 +100,9 @@ impl<'r> ReportLog<'r> {
         minutes.map_or("n/a".to_owned(), |minutes| left(minutes).to_string())
     }
 
-    /// The hosts that a copy has reached since its source, in order.
-    pub fn path(&self, journey: CopyTrail) -> Vec<NodeId> {
-        let hop = |at: u32| self.hops.as_ref()?.get(at as usize).copied();
-        let backwards = std::iter::successors(hop(journey.last_hop), |(_, before)| hop(*before));
-        let mut path: Vec<NodeId> = backwards.take(journey.hops as usize).map(|(host, _)| host).collect();
-        path.reverse();
-        path
+    /// The hosts that a copy has reached since its source, in order, to the end of a transfer that has just delivered it.
+    pub fn path(&self, transfer: ReportedTransfer) -> Vec<NodeId> {
+        self.paths.as_ref().map_or_else(Vec::new, |paths| paths.through(transfer))
     }
 
     /// Where a host is now.
@@ -145,7 +122,7 @@ impl<'r> ReportLog<'r> {
 
     /// Takes an event about a message into account, and gives it as The ONE has it.
     #[inline]
-    pub fn enter(&mut self, &Event { time, kind, node, peer, message, .. }: &Event) -> Option<ReportEvent> {
+    pub fn enter(&mut self, &Event { time, kind, node, peer, message, copy, .. }: &Event) -> Option<ReportEvent> {
         let (message, peer) = (message.unwrap_or_default() as usize, peer.unwrap_or(node));
         let transfer = ReportedTransfer { message, from: node, to: peer };
         Some(match kind {
@@ -153,28 +130,27 @@ impl<'r> ReportLog<'r> {
                 let (planned, answers) = &mut self.to_come;
                 self.letters.push(answers.pop_front().map(Cow::Owned).or_else(|| planned.next().map(Cow::Borrowed))?);
                 self.holders.push(0);
-                self.store(node, message, CopyTrail { arrived: time, ..CopyTrail::default() });
+                self.store(node, message);
                 ReportEvent::Created(message)
             }
             EventKind::Started => ReportEvent::Started(transfer),
             EventKind::Aborted => ReportEvent::Aborted(transfer),
             EventKind::Relayed => {
-                let journey = self.hop(transfer);
-                self.store(peer, message, journey);
+                self.paths.iter_mut().for_each(|paths| paths.extend(transfer));
+                self.store(peer, message);
                 ReportEvent::Relayed(transfer)
             }
             EventKind::Delivered => {
                 self.answer(message);
-                ReportEvent::Delivered(transfer, self.hop(transfer))
+                ReportEvent::Delivered(transfer, copy?.hops)
             }
             EventKind::Removed(_) | EventKind::Refused => {
-                let journey = self.copies.remove(&copy_key(node, message))?;
+                self.paths.iter_mut().for_each(|paths| paths.end(node, message));
                 self.used[node.index()] -= self.letters[message].size;
                 self.holders[message] -= 1;
                 let dropped =
                     matches!(kind, EventKind::Refused | EventKind::Removed(Removal::Dropped | Removal::Expired));
-                let stayed = (kind != EventKind::Refused).then(|| time - journey.arrived);
-                ReportEvent::Deleted { message, host: node, dropped, stayed }
+                ReportEvent::Deleted { message, host: node, dropped, stayed: copy.map(|copy| time - copy.arrived) }
             }
             EventKind::LinkUp | EventKind::LinkDown => return None,
             EventKind::Uplinked | EventKind::ExpiredAtSite | EventKind::Arrived | EventKind::Resent => return None,
@@ -192,19 +168,8 @@ impl<'r> ReportLog<'r> {
     }
 
     #[inline]
-    fn store(&mut self, host: NodeId, message: usize, journey: CopyTrail) {
-        self.copies.insert(copy_key(host, message), journey);
+    fn store(&mut self, host: NodeId, message: usize) {
         self.used[host.index()] += self.letters[message].size;
         self.holders[message] += 1;
-    }
-
-    #[inline(always)]
-    fn hop(&mut self, ReportedTransfer { message, from, to }: ReportedTransfer) -> CopyTrail {
-        let before = self.copies.get(&copy_key(from, message)).copied().unwrap_or_default();
-        let last_hop = self.hops.as_mut().map_or(0, |hops| {
-            hops.push((to, before.last_hop));
-            hops.len() as u32 - 1
-        });
-        CopyTrail { arrived: self.now, hops: before.hops + 1, last_hop }
     }
 }

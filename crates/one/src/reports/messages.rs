@@ -53,7 +53,7 @@ impl Report for DeliveredMessages {
     }
 
     fn record(&mut self, happening: &ReportEvent, run: &mut ReportLog, out: &mut Output) {
-        if let ReportEvent::Delivered(transfer, journey) = *happening
+        if let ReportEvent::Delivered(transfer, hops) = *happening
             && happening.counts(run, out)
         {
             let letter @ Letter { id, from, to, size, created, .. } = run.letter(transfer.message);
@@ -63,11 +63,11 @@ impl Report for DeliveredMessages {
                 out,
                 "{time} {id} {} {} {latency} {from} {to} {} {} {from}",
                 size.0,
-                journey.hops,
+                hops,
                 run.ttl(letter),
                 is_response(letter)
             );
-            run.path(journey).into_iter().for_each(|host| write!(out, "->{}", run.name(host)));
+            run.path(transfer).into_iter().for_each(|host| write!(out, "->{}", run.name(host)));
             writeln!(out);
         }
     }
@@ -107,10 +107,10 @@ impl Report for DistanceDelay {
                 let &Letter { from, to, .. } = run.letter(message);
                 self.undelivered.insert(message, run.place(from).distance(run.place(to)));
             }
-            ReportEvent::Delivered(ReportedTransfer { message, .. }, journey) => {
+            ReportEvent::Delivered(ReportedTransfer { message, .. }, hops) => {
                 let Some(distance) = self.undelivered.remove(&message) else { return };
                 let Letter { id, created, .. } = run.letter(message);
-                writeln!(out, "{} {} {} {id}", out.number(distance), out.span(run.now - *created), journey.hops);
+                writeln!(out, "{} {} {hops} {id}", out.number(distance), out.span(run.now - *created));
             }
             _ => {}
         }

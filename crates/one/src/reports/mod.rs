@@ -5,6 +5,7 @@ mod encounters;
 mod log;
 mod messages;
 mod output;
+mod paths;
 mod samples;
 mod stats;
 

@@ -58,9 +58,9 @@ impl Report for MessageStats {
             ReportEvent::Started(_) => self.started += 1,
             ReportEvent::Aborted(_) => self.aborted += 1,
             ReportEvent::Relayed(_) => self.relayed += 1,
-            ReportEvent::Delivered(transfer, journey) => {
+            ReportEvent::Delivered(transfer, hops) => {
                 self.latencies.push(latency(transfer, run));
-                self.hops.push(journey.hops);
+                self.hops.push(hops);
                 if let LetterKind::Response(asked) = run.letter(transfer.message).purpose {
                     self.round_trips.push(run.now - asked);
                 }

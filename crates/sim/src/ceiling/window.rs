@@ -97,6 +97,7 @@ impl<'a, 'o> ContactWindow<'a, 'o> {
                 peer: Some(link.b),
                 message: None,
                 radio: Some(link.radio),
+                copy: None,
             })
         };
         if matches!(link.change, LinkChange::Up | LinkChange::Touch) {

@@ -7,7 +7,7 @@ use muletrain_core::node::Removal;
 use muletrain_core::random::mix;
 use muletrain_core::scheme::{Acks, SendOrder};
 use muletrain_core::{Contact, Message, NodeId, Time};
-use muletrain_sim::{Event, EventKind, Role};
+use muletrain_sim::{CopyTrail, Event, EventKind, Role};
 
 use super::air::{Air, is_shared};
 use super::node::{Held, Node};
@@ -174,7 +174,12 @@ impl Engine<'_> {
     fn log(&mut self, kind: EventKind, node: usize, peer: Option<usize>, message: Option<usize>) {
         let (node, peer) = (NodeId(node as u32), peer.map(|peer| NodeId(peer as u32)));
         let message = message.map(|message| message as u64);
-        self.events.push(Event { time: self.now, kind, node, peer, message, radio: None });
+        self.events.push(Event { time: self.now, kind, node, peer, message, radio: None, copy: None });
+    }
+
+    /// Adds to the latest event.
+    fn log_trail(&mut self, arrived: Time, hops: u32) {
+        self.events.last_mut().unwrap().copy = Some(CopyTrail { arrived, hops });
     }
 
     fn log_on(&mut self, contact: Contact, kind: EventKind, [from, to]: [usize; 2], message: Option<usize>) {
@@ -187,6 +192,7 @@ impl Engine<'_> {
         self.nodes[node].copies.retain(|copy| copy.message != message);
         self.nodes[node].drover_counts(copy, false);
         self.log(EventKind::Removed(why), node, None, Some(message));
+        self.log_trail(copy.arrived, copy.hops);
     }
 
     fn create(&mut self, message: usize) {
@@ -219,6 +225,7 @@ impl Engine<'_> {
                 self.log(EventKind::Uplinked, site, Some(base.index()), Some(message));
                 if node == self.messages[message].destination {
                     self.log(EventKind::Delivered, site, Some(base.index()), Some(message));
+                    self.log_trail(self.now, 0);
                 } else {
                     self.store_new(node.index(), message);
                 }
@@ -320,6 +327,9 @@ impl Engine<'_> {
         let kind = |transfer: &Transfer| if transfer.delivers { EventKind::Delivered } else { EventKind::Relayed };
         let (Transfer { copy, delivers, keeps, generations: [left, given], .. }, from, to) =
             self.end_transfer(link, kind).unwrap();
+        if delivers {
+            self.log_trail(self.now, copy.hops + 1);
+        }
         let link = &mut self.links[link];
         link.crossed.insert(copy.message);
         for end in 0..2 {
