@@ -1,7 +1,6 @@
 //! The cheapest paths from one node, where a step costs the likelihood that its meeting does not come next.
 
 use std::cell::RefCell;
-use std::hint::select_unpredictable;
 
 use wide::f64x4;
 
@@ -24,11 +23,13 @@ pub(super) struct PathCosts(RefCell<PathSearch>);
 
 #[derive(Clone, Debug, Default)]
 struct PathSearch {
-    /// It is infinite once no path goes further.
     horizon: f64,
     /// By place: the cost of the cheapest path so far, which is final within the horizon. It is empty before the first
     /// question.
     costs: Vec<f64>,
+    /// For each 64 places: whether any may have a path that ends beyond the horizon.
+    /// Long paths take many strides, and each must not cost a look at every place.
+    is_open: Vec<bool>,
     /// The places whose unlikely steps wait, each with a cost below which none of those ends.
     waiting: Vec<(u32, f64)>,
 }
@@ -96,7 +97,7 @@ impl Paths<'_> {
         }
         loop {
             let cost = goal(&search.costs);
-            if cost <= search.horizon {
+            if cost <= search.horizon || (search.waiting.is_empty() && !search.is_open.contains(&true)) {
                 return cost;
             }
             search.widen(cost, goal, self.likelihoods);
@@ -106,9 +107,10 @@ impl Paths<'_> {
 
 impl PathSearch {
     fn new(from: usize, places: usize) -> Self {
-        let mut costs = vec![f64::INFINITY; places.next_multiple_of(64)];
-        costs[from] = 0.0;
-        Self { horizon: -f64::MIN_POSITIVE, costs, waiting: Vec::with_capacity(places.min(256)) }
+        let blocks = places.div_ceil(64);
+        let (mut costs, mut is_open) = (vec![f64::INFINITY; blocks * 64], vec![false; blocks]);
+        (costs[from], is_open[from / 64]) = (0.0, true);
+        Self { horizon: -f64::MIN_POSITIVE, costs, is_open, waiting: Vec::with_capacity(places.min(256)) }
     }
 
     /// Moves the horizon on, but not past the goal, which so far has this cost.
@@ -129,10 +131,13 @@ impl PathSearch {
         row_at: impl Fn(u32) -> &'r Row,
         place_of: impl Fn(NodeId) -> usize,
     ) {
-        let costs = &mut self.costs[..];
-        let end_of = |start: f64, step: &Step| (place_of(step.peer), start + (1.0 - step.likelihood));
-        let lower = |costs: &mut [f64], (place, cost): (usize, f64)| {
-            costs[place] = select_unpredictable(cost < costs[place], cost, costs[place]);
+        let (costs, is_open) = (&mut self.costs[..], &mut self.is_open[..]);
+        // Gives where a step ends, at what cost, and what that was before.
+        let take = |costs: &mut [f64], is_open: &mut [bool], start: f64, step: &Step| {
+            let (place, cost) = (place_of(step.peer), start + (1.0 - step.likelihood));
+            let before = costs[place];
+            (costs[place], is_open[place / 64]) = (if cost < before { cost } else { before }, true);
+            (place as u32, cost, before)
         };
         let mut due = Vec::with_capacity(256);
         due.extend(self.waiting.extract_if(.., |(_, least)| *least <= horizon).map(|(place, _)| place));
@@ -142,29 +147,25 @@ impl PathSearch {
         for (turn, from) in due.iter().enumerate() {
             due.get(turn + AHEAD).into_iter().for_each(|later| prefetch(row_at(*later).unlikely()));
             let start = costs[*from as usize];
-            row_at(*from).unlikely().iter().for_each(|step| lower(costs, end_of(start, step)));
+            row_at(*from).unlikely().iter().for_each(|step| _ = take(costs, is_open, start, step));
         }
         due.clear();
 
         let horizon = goal(costs).min(horizon);
         let passed = std::mem::replace(&mut self.horizon, horizon);
-        for (number, block) in costs.as_chunks().0.iter().enumerate() {
-            due.extend(members(number, between(block, passed, horizon)).inspect(|place| prefetch_one(row_at(*place))));
-        }
-        if due.is_empty() && self.waiting.is_empty() && costs.iter().all(|cost| *cost <= horizon || cost.is_infinite())
-        {
-            self.horizon = f64::INFINITY;
+        for (number, (block, is_open)) in costs.as_chunks().0.iter().zip(&mut *is_open).enumerate() {
+            if *is_open {
+                let between;
+                (between, *is_open) = sift(block, passed, horizon);
+                due.extend(members(number, between).inspect(|place| prefetch_one(row_at(*place))));
+            }
         }
         let mut turn = 0;
         while let Some(&from) = due.get(turn) {
             turn += 1;
             let (row, start) = (row_at(from), costs[from as usize]);
-            let mut follow = |step: &Step| match end_of(start, step) {
-                (place, cost) if cost > horizon => lower(costs, (place, cost)),
-                (place, cost) if cost < costs[place] => {
-                    costs[place] = cost;
-                    due.push(place as u32);
-                }
+            let mut follow = |step: &Step| match take(costs, is_open, start, step) {
+                (place, cost, before) if cost <= horizon && cost < before => due.push(place),
                 _ => {}
             };
             if !row.steps.is_empty() {
@@ -180,12 +181,16 @@ impl PathSearch {
     }
 }
 
-/// Which costs are above `low` and at most `high`.
+/// Which costs are above `low` and at most `high`, and whether any finite one is higher.
 #[inline]
-fn between(costs: &[f64; 64], low: f64, high: f64) -> u64 {
-    costs.as_chunks().0.iter().rev().map(|costs| f64x4::from_array(*costs)).fold(0, |bits, costs| {
-        bits << 4 | u64::from((costs.simd_gt(f64x4::splat(low)) & costs.simd_le(f64x4::splat(high))).to_bitmask())
-    })
+fn sift(costs: &[f64; 64], low: f64, high: f64) -> (u64, bool) {
+    let (mut between, mut higher) = (0, f64x4::ZERO);
+    for costs in costs.as_chunks().0.iter().rev().map(|costs| f64x4::from_array(*costs)) {
+        let is_within = costs.simd_le(f64x4::splat(high));
+        between = between << 4 | u64::from((is_within & costs.simd_gt(f64x4::splat(low))).to_bitmask());
+        higher |= !is_within & costs.simd_lt(f64x4::splat(f64::INFINITY));
+    }
+    (between, higher.any())
 }
 
 #[cfg(test)]
